@@ -1,0 +1,5 @@
+---
+prerun: false
+dependency:
+  name: galaxy
+  enabled: false

@@ -1,0 +1,7 @@
+---
+requires_ansible: ">=2.18.0"
+action_groups:
+  proxmox:
+    - cluster_info
+    - migrate
+    - node_hold
