@@ -34,6 +34,7 @@ class Node:
     memory_reclaimable: int = 0
     # What KSM saves. The guests' own figures add up to this much more than they hold.
     memory_merged: int | None = None
+    memory_swapped: int = 0
     cpus: int = 0
     cpu_used: float = 0.0
     # Whether cpu_used is a sustained load from history, not one sample.

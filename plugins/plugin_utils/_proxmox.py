@@ -1,0 +1,23 @@
+"""The adapter for controller-side modules that call Proxmox."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..module_utils._proxmox.options import ENVIRONMENT, SECRETS
+from ._controller import ControllerAction
+
+if TYPE_CHECKING:
+    from ..module_utils._proxmox.client import Client
+
+
+class ProxmoxAction(ControllerAction):
+    environment_options = ENVIRONMENT
+    secret_options = SECRETS
+
+    def connect(self, options: dict[str, Any]) -> Client:
+        # proxmoxer would end the process if requests were missing, so transport imports that first.
+        from ..module_utils._proxmox.client import connect
+
+        ca_path = options["ca_path"] and str(self.locate(options["ca_path"]))
+        return connect({**options, "ca_path": ca_path})
