@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+TYPE_CHECKING = False  # Importing typing would add a tenth to each run of the health agent.
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class EvenkeelError(Exception):
