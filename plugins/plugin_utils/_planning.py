@@ -1,0 +1,31 @@
+"""What the planners' actions share: reading the cluster, timing the planner and showing its plan."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._model.cluster import Cluster
+from ..module_utils._model.loading import load_cluster, plan_to_json
+from ..module_utils._model.plan import Plan
+from ._controller import ControllerAction
+from ._preview import render_preview
+
+
+class PlanningAction(ControllerAction):
+    def read_cluster(self, options: dict[str, Any]) -> Cluster:
+        value = options["cluster"]
+        is_path = isinstance(value, str) and not value.lstrip("\ufeff \t\r\n").startswith(("[", "{"))
+        return load_cluster(self.locate(value) if is_path else value)
+
+    def plan_result(self, planner: Callable[[], Plan]) -> dict[str, Any]:
+        """Planning changes nothing, so Ansible would show no diff. The preview is printed instead."""
+        started = time.perf_counter()
+        plan = planner()
+        seconds = time.perf_counter() - started
+        if not self._task.no_log:
+            Display().display(render_preview(plan))
+        return {"plan": plan_to_json(plan), "planning_seconds": round(seconds, 4)}
