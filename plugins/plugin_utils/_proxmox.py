@@ -20,4 +20,6 @@ class ProxmoxAction(ControllerAction):
         from ..module_utils._proxmox.client import connect
 
         ca_path = options["ca_path"] and str(self.locate(options["ca_path"]))
-        return connect({**options, "ca_path": ca_path})
+        client = connect({**options, "ca_path": ca_path})
+        client.prefer_quorate_host()
+        return client

@@ -23,8 +23,9 @@ MAX_CONTAINERS = 2_000_000
 _SAVING = "Save it with cluster_info's dest, or with: pvesh get /cluster/resources --output-format json"
 
 
-def cluster_to_json(cluster: Cluster) -> dict[str, Any]:
-    return {"version": SNAPSHOT_VERSION, **encode(cluster, omit_defaults=True)}
+def cluster_to_json(cluster: Cluster, complete: bool = False) -> dict[str, Any]:
+    """Defaults are left out to keep files small. A template, though, wants every field to be there."""
+    return {"version": SNAPSHOT_VERSION, **encode(cluster, omit_defaults=not complete)}
 
 
 def plan_to_json(plan: Plan) -> dict[str, Any]:

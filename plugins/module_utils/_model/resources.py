@@ -55,7 +55,7 @@ def cluster_from_resources(rows: Sequence[Row], what: str = "cluster") -> Cluste
             elif kind == "node":
                 nodes.append(_node(row, what))
             elif kind == "storage" and _text(row, "status", "available") == "available":
-                storages.append((_text(row, "node"), _text(row, "storage"), _storage(row)))
+                storages.append((_text(row, "node"), _text(row, "storage"), storage_from_row(row)))
         except Mismatch as error:
             label = f" ({row['id']!s:.60})" if isinstance(row, Mapping) and "id" in row else ""
             raise EvenkeelError(f"{what}: row {index + 1}{label}: {error.path or 'it'} {error}.") from None
@@ -149,7 +149,7 @@ def _node(row: Row, what: str) -> Node:
     )
 
 
-def _storage(row: Row) -> Storage:
+def storage_from_row(row: Row) -> Storage:
     return Storage(
         type=_text(row, "plugintype", ""),
         shared=bool(_number(row, "shared")),

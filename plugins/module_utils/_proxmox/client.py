@@ -47,10 +47,18 @@ class Client:
     def put(self, path: str, /, **params: Any) -> Any:
         return self._call("PUT", path, form(params))
 
-    def next_host(self) -> bool:
-        """Prefer the next API host, as when this one has lost quorum. False where there is no other."""
-        self._preferred = self._in_order()[1 % len(self._hosts)]
-        return len(self._hosts) > 1
+    def prefer_quorate_host(self) -> None:
+        """A host that is cut off from the others still answers, with a frozen view."""
+        for address in self._in_order() if len(self._hosts) > 1 else []:
+            self._preferred = address
+            try:
+                members = self.get("/cluster/status")
+            except Refused as error:
+                if error.status == 401:
+                    raise
+                continue
+            if all(int(row.get("quorate") or 0) for row in members if row["type"] == "cluster"):
+                return
 
     def close(self) -> None:
         for host in self._hosts.values():

@@ -1,0 +1,186 @@
+"""What a guest's configuration says about where it can run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._cpu.lists import parse_cpus
+from .._errors import EvenkeelError
+from .._model.cluster import Disk, Guest, Obstacle, Storage
+from .._sizes import parse_size
+
+_COPYABLE = ("dir", "btrfs", "zfspool", "lvm", "lvmthin")
+# Devices that every node has.
+_UNIVERSAL_DEVICES = re.compile(r"/dev/(net(/tun)?|fuse|kmsg|null|zero|u?random)")
+_CLONE = re.compile(r"(?:\d+/)?(base(?:vol)?-\d+-[^/]+)/.+")
+_BASE = re.compile(r"(?:\d+/)?(base(?:vol)?-\d+-[^/]+)")
+_CLOUD_INIT = re.compile(r"vm-\d+-cloudinit")
+
+
+def properties(text: Any, default_key: str = "") -> dict[str, str]:
+    """Parse a property string such as "local:vm-1-disk-0,size=8G"."""
+    pairs = (part.partition("=") for part in str(text).split(",") if part)
+    return {key if equals else default_key: value if equals else key for key, equals, value in pairs}
+
+
+@dataclass
+class Findings:
+    """What one configuration cannot settle alone."""
+
+    # Detached local disks, by volume. They are copied too, and the configuration gives no size.
+    unsized: dict[str, Disk] = field(default_factory=dict)
+    # Local base images, as "storage:name".
+    bases_owned: set[str] = field(default_factory=set)
+    bases_used: set[str] = field(default_factory=set)
+    unknown_storages: set[str] = field(default_factory=set)
+
+
+def apply_config(guest: Guest, config: Mapping[str, Any], storages: Mapping[str, Storage]) -> Findings:
+    """Fill in a guest whose `replicas` are already set."""
+    reader = _ConfigReader(guest, config, storages)
+    if guest.type == "qemu":
+        guest.cpu_type = properties(config.get("cpu", ""), "cputype").get("cputype", "kvm64")
+    for key in sorted(config):
+        handler = _HANDLERS.get(key.rstrip("0123456789"))
+        if handler:
+            try:
+                handler(reader, key, config[key])
+            except EvenkeelError:
+                reader.tie(f"its setting {key} cannot be read")
+    return reader.findings
+
+
+class _ConfigReader:
+    def __init__(self, guest: Guest, config: Mapping[str, Any], storages: Mapping[str, Storage]) -> None:
+        self.guest = guest
+        self.config = config
+        self.storages = storages
+        self.findings = Findings()
+
+    def tie(self, reason: str, live_only: bool = False) -> None:
+        obstacle = Obstacle(reason, live_only)
+        if obstacle not in self.guest.obstacles:
+            self.guest.obstacles.append(obstacle)
+
+    def drive(self, key: str, value: Any) -> None:
+        options = properties(value, "volume")
+        volume = options.get("volume") or options.get("file") or "none"
+        if volume == "cdrom":
+            self.tie(f"physical CD drive ({key})")
+        elif volume.startswith("/"):
+            if options.get("shared") not in ("1", "on", "yes", "true"):
+                kind = "host disk" if volume.startswith("/dev/") or self.guest.type == "qemu" else "bind mount"
+                self.tie(f"{kind} ({key})")
+        elif volume != "none":
+            self._volume(key, volume, options)
+
+    def _volume(self, key: str, volume: str, options: dict[str, str]) -> None:
+        name, _, path = volume.partition(":")
+        storage = self.storages.get(name)
+        if storage is None:
+            self.findings.unknown_storages.add(name)
+            self.tie(f"storage {name} is missing ({key})")
+        elif _CLOUD_INIT.search(path) or key.startswith("tpmstate"):
+            # Proxmox carries these along unasked, so all that they need is the storage.
+            self.guest.disks.append(Disk(name, image=False))
+        elif options.get("media") == "cdrom" or key == "cdrom":
+            if storage.shared:
+                self.guest.disks.append(Disk(name, image=False))
+            else:
+                self.tie(f"local ISO ({key})")
+        else:
+            disk = Disk(name, parse_size(options.get("size", 0), key, bare_unit=1), storage.shared)
+            self.guest.disks.append(disk)
+            if not storage.shared:
+                self._local_volume(key, name, path, storage)
+                if key.startswith("unused"):
+                    self.findings.unsized[volume] = disk
+
+    def _local_volume(self, key: str, name: str, path: str, storage: Storage) -> None:
+        if storage.type and storage.type not in _COPYABLE:
+            self.tie(f"disks on {storage.type} storage cannot be copied")
+        if clone := _CLONE.fullmatch(path):
+            self.findings.bases_used.add(f"{name}:{clone[1]}")
+            self.tie(f"linked clone on local storage ({key})")
+        elif base := _BASE.fullmatch(path):
+            self.findings.bases_owned.add(f"{name}:{base[1]}")
+        # Only a guest with snapshots has a parent.
+        if "parent" in self.config:
+            if storage.type not in ("zfspool", "btrfs") and not path.endswith(".qcow2"):
+                self.tie("snapshots of a local disk")
+            elif self.guest.type == "qemu" and not self.guest.replicas:
+                self.tie("snapshots of a local disk", live_only=True)
+
+    def network(self, key: str, value: Any) -> None:
+        if bridge := properties(value).get("bridge"):
+            self.guest.bridges.append(bridge)
+
+    def pci(self, key: str, value: Any) -> None:
+        self.all_memory(key, value)
+        # Whether a mapped device can move live is a property of its mapping.
+        if mapping := properties(value).get("mapping"):
+            self.guest.mappings.append(f"pci:{mapping}")
+        else:
+            self.tie(f"PCI passthrough ({key})")
+
+    def usb(self, key: str, value: Any) -> None:
+        options = properties(value, "host")
+        if "mapping" in options:
+            self.guest.mappings.append(f"usb:{options['mapping']}")
+            self.tie(f"mapped USB device ({key})", live_only=True)
+        elif options.get("host", "").lower() != "spice":
+            self.tie(f"USB passthrough ({key})")
+
+    def shared_folder(self, key: str, value: Any) -> None:
+        self.guest.mappings.append(f"dir:{properties(value, 'dirid').get('dirid')}")
+        self.tie(f"shared folder ({key})", live_only=True)
+
+    def host_device(self, key: str, value: Any) -> None:
+        device = properties(value, "path").get("path", "")
+        if device != "socket" and not _UNIVERSAL_DEVICES.fullmatch(device):
+            self.tie(f"host device ({key})")
+
+    def raw_lxc(self, key: str, value: Any) -> None:
+        for name, setting in value:
+            source = setting.strip().partition(" ")[0]
+            if name == "lxc.mount.entry" and source.startswith("/") and not _UNIVERSAL_DEVICES.fullmatch(source):
+                self.tie("bind mount (lxc.mount.entry)")
+            elif name.startswith("lxc.net.") and name.endswith(".type") and source == "phys":
+                self.tie("host network interface (lxc.net)")
+
+    def encrypted_memory(self, key: str, value: Any) -> None:
+        self.tie(f"encrypted memory ({key})", live_only=True)
+
+    def display(self, key: str, value: Any) -> None:
+        # The version of a running machine is known only where it is pinned.
+        pinned = re.search(r"-(\d{1,3})\.(\d{1,3})", str(self.config.get("machine", "")))
+        if properties(value).get("clipboard") == "vnc" and not (pinned and tuple(map(int, pinned.groups())) >= (10, 1)):
+            self.tie("VNC clipboard", live_only=True)
+
+    def affinity(self, key: str, value: Any) -> None:
+        self.guest.affinity = sorted(parse_cpus(value, key))
+
+    def all_memory(self, key: str, value: Any) -> None:
+        """Huge pages and PCI devices take a VM's whole memory from the start."""
+        if self.guest.running:
+            self.guest.memory_used = max(self.guest.memory_used, self.guest.memory)
+            self.guest.memory_least = self.guest.memory_most = None
+
+
+_DRIVES = ("ide", "sata", "scsi", "virtio", "efidisk", "tpmstate", "cdrom", "unused", "rootfs", "mp")
+_HANDLERS: dict[str, Callable[[_ConfigReader, str, Any], None]] = {
+    **dict.fromkeys(_DRIVES, _ConfigReader.drive),
+    **dict.fromkeys(("serial", "parallel", "ivshmem", "dev"), _ConfigReader.host_device),
+    **dict.fromkeys(("amd-sev", "intel-tdx"), _ConfigReader.encrypted_memory),
+    "net": _ConfigReader.network,
+    "hostpci": _ConfigReader.pci,
+    "usb": _ConfigReader.usb,
+    "virtiofs": _ConfigReader.shared_folder,
+    "lxc": _ConfigReader.raw_lxc,
+    "vga": _ConfigReader.display,
+    "affinity": _ConfigReader.affinity,
+    "hugepages": _ConfigReader.all_memory,
+}
