@@ -17,9 +17,7 @@ from ._preview import render_preview
 
 class PlanningAction(ControllerAction):
     def read_cluster(self, options: dict[str, Any]) -> Cluster:
-        value = options["cluster"]
-        is_path = isinstance(value, str) and not value.lstrip("\ufeff \t\r\n").startswith(("[", "{"))
-        return load_cluster(self.locate(value) if is_path else value)
+        return load_cluster(options["cluster"], self.locate)
 
     def plan_result(self, planner: Callable[[], Plan]) -> dict[str, Any]:
         """Planning changes nothing, so Ansible would show no diff. The preview is printed instead."""

@@ -37,7 +37,7 @@ class Schedule:
 
 
 def order_moves(model: Model, where: np.ndarray) -> Schedule:
-    """Every step is checked against the model here, so a search's mistake cannot reach a plan. New guests are skipped."""
+    """Every step is checked against the model here, so no search's mistake reaches a plan. New guests stay out."""
     layout = Layout(model)
     moving = np.flatnonzero((where != model.home) & (model.home != NOWHERE) & (where != NOWHERE))
     # The longest moves start first, which shortens the whole.
