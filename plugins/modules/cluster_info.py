@@ -10,7 +10,7 @@ description:
   - Reads a Proxmox VE 8 or 9 cluster into a snapshot, which the planning modules take as their C(cluster).
   - The snapshot holds sizes and use, CPU models, versions, storage, bridges, devices, locks, tags, pools, replication,
     HA groups and rules, maintenance, holds and migrations. It holds no secret, and no guest's notes or addresses.
-  - Fails, naming the privilege, where the login sees only part of the cluster. The role C(PVEAuditor) on C(/) is enough.
+  - Fails, naming the privilege, where the login sees only part of the cluster. C(PVEAuditor) on C(/) is enough.
 author: evenkeel.cluster contributors (!UNKNOWN)
 extends_documentation_fragment:
   - evenkeel.cluster.proxmox

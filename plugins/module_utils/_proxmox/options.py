@@ -90,6 +90,8 @@ def _check(settings: Settings) -> None:
         raise EvenkeelError(
             f"Set {_named('api_token_id')} and {_named('api_token_secret')}, or {_named('api_password')}."
         )
+    if "=" in settings.token_id:
+        raise EvenkeelError(f"{_named('api_token_id')} takes only the token's name. Its secret is api_token_secret.")
     if settings.token_id or settings.token_secret:
         # These go into a header, and the HTTP library would quote a bad one whole in its error.
         for option, value in (
