@@ -1,0 +1,150 @@
+"""The qmigrate and vzmigrate tasks."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass
+
+from ...module_utils._sizes import KIB, format_size
+from . import obstacles
+from .referee import Referee
+from .state import Guest, Migration, Task
+from .timeline import Process, Transfer
+from .world import World
+
+FAILURE_KINDS = ("aborted", "problems", "stopped", "warning", "hang")
+# The share of a replicated disk that has changed since its last replication.
+_REPLICATION_DELTA = 0.02
+
+
+@dataclass
+class Failure:
+    cause: str = ""
+    how: str = ""
+
+
+class Migrator:
+    def __init__(self, world: World, referee: Referee) -> None:
+        self.world = world
+        self.referee = referee
+        # Injected failures, by VMID. None stands for any guest.
+        self.failures: dict[int | None, list[Failure]] = {}
+
+    def start(self, move: Migration, user: str) -> Task:
+        world, guest = self.world, self.world.guests[move.vmid]
+        task = world.start_task(move.source, "qmigrate" if guest.type == "qemu" else "vzmigrate", guest.vmid, user)
+        if guest.lock:
+            world.end_task(task, f"{guest.sid[:2].upper()} is locked ({guest.lock})")
+            if world.moving.get(move.vmid) is move:
+                del world.moving[move.vmid]
+            return task
+        move.task, move.started_at, move.running = task, world.now, guest.running
+        world.moving[move.vmid] = move
+        world.migrations.append(move)
+        guest.lock = "migrate"
+        move.process = self._migrate(guest, move, task)
+        world.timeline.run(move.process)
+        return task
+
+    def interrupt(self, move: Migration, cause: str) -> None:
+        if move.process:
+            self.world.timeline.cancel(move.process)
+        guest = self.world.guests[move.vmid]
+        if move.running and not guest.running and self.world.nodes[guest.node].online:
+            guest.status = "running"
+        self._finish(move, cause, "migration problems" if move.arrived else "migration aborted")
+
+    def _migrate(self, guest: Guest, move: Migration, task: Task) -> Process:
+        world, timing = self.world, self.world.timing
+        queue = self.failures.get(guest.vmid) or self.failures.get(None)
+        failure = queue.pop(0) if queue else Failure()
+        address = world.address(move.target)
+        label = guest.sid.upper().replace(":", " ")
+        world.log(task, f"starting migration of {label} to node '{move.target}' ({address})")
+        refusal = next(obstacles.before_copying(world, guest, move), "")
+        unfit = next(obstacles.when_starting(world, guest, move), "") if move.running else ""
+        self.referee.judge_fit(move, refusal or unfit)
+        yield timing.migration_setup
+        if failure.how == "hang":
+            yield math.inf
+        if failure.how == "aborted":
+            refusal = failure.cause
+        if not refusal and unfit and guest.type == "qemu":
+            world.log(task, f"[{move.target}] {unfit}")
+            refusal = "online migrate failure - remote command failed with exit code 255"
+        if refusal:
+            self._finish(move, refusal, "migration aborted")
+            return
+        yield from self._copy(guest, move, task)
+        self._arrive(guest, move)
+        if guest.type == "lxc" and move.running:
+            world.log(task, "start container on target node")
+            yield timing.container_restart / 2
+            guest.status, guest.started_at = "running", world.now
+        yield timing.migration_cleanup
+        if unfit or failure.how == "stopped":
+            guest.status = "stopped"
+        if unfit or failure.how in ("problems", "stopped"):
+            self._finish(move, unfit or failure.cause, "migration problems")
+        else:
+            self._finish(move, failure.cause, "WARNINGS: 1" if failure.how == "warning" else "OK")
+
+    def _copy(self, guest: Guest, move: Migration, task: Task) -> Process:
+        world = self.world
+        limit = move.params.get("bwlimit", 0) * KIB or math.inf
+        if guest.type == "lxc" and move.running:
+            world.log(task, f"shutdown CT {guest.vmid}")
+            guest.status = "stopped"
+            self.referee.judge_downtime(move)
+            world.changed()
+            yield world.timing.container_restart / 2
+        for volume in obstacles.local_volumes(world, guest):
+            world.log(task, f"found local disk '{volume.volid}' (attached)")
+            size = volume.size * (_REPLICATION_DELTA if move.target in guest.replicas else 1)
+            yield Transfer(move.source, move.target, size, size, limit)
+        if guest.type == "qemu" and move.running:
+            world.log(task, f"starting VM {guest.vmid} on remote node '{move.target}'")
+            world.log(task, f"starting online/live migration on unix:/run/qemu-server/{guest.vmid}.migrate")
+            move.transfer = Transfer(move.source, move.target, guest.holds, guest.holds, limit)
+            began = world.now
+            world.changed()
+            yield move.transfer
+            seconds = (world.now - began) * world.timeline.speed
+            # A real log has a line for each second, so its end is often past the first page.
+            for second in range(1, min(int(seconds), 600) + 1):
+                done, total = format_size(guest.holds * second / seconds), format_size(guest.memory)
+                rate = format_size(guest.holds / seconds)
+                world.log(task, f"migration active, transferred {done} of {total} VM-state, {rate}/s")
+            world.log(task, "migration status: completed")
+
+    def _arrive(self, guest: Guest, move: Migration) -> None:
+        for volume in obstacles.local_volumes(self.world, guest):
+            storage = obstacles.target_storage(move, volume.storage)
+            guest.config[volume.key] = guest.config[volume.key].replace(f"{volume.storage}:", f"{storage}:", 1)
+        guest.read_volumes()
+        guest.replicas = [move.source if node == move.target else node for node in guest.replicas]
+        guest.node, guest.started_at, move.arrived = move.target, self.world.now, True
+        self.referee.judge_arrival(move)
+        self.world.changed()
+
+    def _finish(self, move: Migration, cause: str, status: str) -> None:
+        world, task = self.world, move.task
+        del world.moving[move.vmid]
+        move.ended_at = world.now
+        if task:
+            world.guests[move.vmid].lock = ""
+            seconds = (world.now - task.started_at) * world.timeline.speed
+            duration = f"(duration {time.strftime('%H:%M:%S', time.gmtime(seconds))})"
+            if status == "migration aborted":
+                world.log(task, f"ERROR: {cause}")
+                world.log(task, "aborting phase 1 - cleanup resources")
+                world.log(task, f"ERROR: migration aborted {duration}: {cause}")
+            elif status == "migration problems":
+                world.log(task, f"ERROR: {cause}")
+                world.log(task, f"ERROR: migration finished with problems {duration}")
+            else:
+                task.log.extend([f"WARN: {cause}"] if cause else [])
+                world.log(task, f"migration finished successfully {duration}")
+            world.end_task(task, status)
+        world.changed()
