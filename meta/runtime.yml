@@ -5,3 +5,4 @@ action_groups:
     - cluster_info
     - migrate
     - node_hold
+    - node_hold_info

@@ -30,6 +30,8 @@ def connect(
 ) -> Keeper:
     """`timeout` bounds all that is done through the keeper, in seconds from now. Without `api`, pvesh is used."""
     deadline = Deadline(timeout)
+    if method not in METHODS:
+        raise HoldError(f"method: {method!r} is not one of {', '.join(METHODS)}.")
     chosen: Platform
     if platform == "slurm":
         from .scontrol import Scontrol

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from .record import CLAIMED, HELD, RELEASED, Conflict, Hold, HoldError, NodeState, clock_time, one_line, owner_name
+from .storm import StormGuard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,14 +57,14 @@ class Keeper:
 
         `max_held` is the storm guard, as a count or a share such as "25%". `override` ends a timed release.
         """
-        from .storm import StormGuard
-
         owner = owner_name(owner)
-        guard = StormGuard(self.platform, owner, max_held)
+        guard = None if max_held is None else StormGuard(self.platform, owner, max_held)
+        if (guests or data) and self.platform.name != "proxmox":
+            raise HoldError("Only a Proxmox hold carries guests and data.")
 
-        def wanted(state: NodeState) -> Hold | None:
+        def wanted(state: NodeState) -> Hold:
             old = state.records.get(owner) or Hold(owner)
-            if state.has(owner, RELEASED) and not override:
+            if old.lasts(RELEASED) and not override:
                 return old
             return Hold(
                 owner,
@@ -74,7 +75,8 @@ class Keeper:
             )
 
         before = state = self.read(node)
-        if guard.applies and not state.has(owner, HELD) and wanted(state).state == HELD:  # type: ignore[union-attr]
+        if guard and not state.has(owner, HELD) and wanted(state).state == HELD:
+            self.platform.storable(state, owner, wanted(state))
             state, refusal = self._pass_guard(state, owner, guard)
             if refusal:
                 return Outcome(LIMITED, f"{state.name} is not held: {refusal}", state, state)
@@ -106,27 +108,28 @@ class Keeper:
             return Outcome(RELEASED, _released_until(after.name, after.records[owner]), before, after)
         return Outcome(RELEASED, f"{after.name} is not held by {owner}", before, after)
 
-    def _pass_guard(self, state: NodeState, owner: str, guard: Any) -> tuple[NodeState, str | None]:
+    def _pass_guard(self, state: NodeState, owner: str, guard: StormGuard) -> tuple[NodeState, str | None]:
         refusal = guard.refusal(state.name)
-        if self.check_mode or (refusal and not state.has(owner, CLAIMED)):
+        if self.check_mode:
             return state, refusal
-        earlier = None if state.has(owner, CLAIMED) else state.records.get(owner)
+        first = state.records.get(owner)
+        earlier = None if first and first.state == CLAIMED else first
 
-        def unless_decided(record: Hold | None) -> Callable[[NodeState], Hold | None]:
-            # A hold or a timed release that arrives meanwhile is not ours to replace with a claim.
-            def choose(now: NodeState) -> Hold | None:
-                current = now.records.get(owner)
-                return record if current in (None, earlier) or (current and current.state == CLAIMED) else current
+        def undecided(now: NodeState) -> bool:
+            """False once a hold or a timed release has come from elsewhere, which a claim must not replace."""
+            current = now.records.get(owner)
+            return current is None or current == first or current.state == CLAIMED
 
-            return choose
+        def put(record: Hold | None) -> NodeState:
+            return self._update(state, owner, lambda now: record if undecided(now) else now.records[owner])
 
         if not refusal:
-            state = self._update(state, owner, unless_decided(guard.claim(earlier)))
+            put(guard.claim(earlier))
             refusal = guard.await_turn(state.name)
             state = self.read(state.name)
         if refusal:
-            state = self._update(state, owner, unless_decided(earlier))
-        return state, refusal
+            state = put(earlier)
+        return state, refusal if undecided(state) else None
 
     def _update(self, state: NodeState, owner: str, wanted: Callable[[NodeState], Hold | None]) -> NodeState:
         for attempt in range(_ATTEMPTS):

@@ -6,6 +6,7 @@ import os
 import re
 import time
 
+from .._process import Finished, ProgramError, run_program
 from .record import Hold, HoldError, NodeState
 
 
@@ -26,6 +27,7 @@ class Deadline:
 
 
 class Platform:
+    name: str
     deadline: Deadline
 
     def read(self, node: str | None) -> NodeState:
@@ -56,3 +58,14 @@ def candidate_names(node: str | None) -> list[str]:
         raise HoldError(f"node: {name!r} is not the name of one node.")
     short = name if name.replace(".", "").isdigit() else name.partition(".")[0]
     return list(dict.fromkeys([name, short, name.lower(), short.lower()]))
+
+
+def run_tool(argv: list[str], deadline: Deadline, env: dict[str, str]) -> Finished:
+    # Slurm gives its HealthCheckProgram no PATH.
+    folders = [*os.environ.get("PATH", "").split(":"), "/usr/local/bin", "/usr/bin", "/opt/slurm/bin"]
+    places = (os.path.join(folder, argv[0]) for folder in folders if folder)
+    program = next((place for place in places if os.access(place, os.X_OK)), argv[0])
+    try:
+        return run_program([program, *argv[1:]], round(deadline.left(), 2), env)
+    except ProgramError as error:
+        raise HoldError(f"The cluster cannot be reached: {error}.") from error
