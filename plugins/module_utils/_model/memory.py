@@ -21,6 +21,13 @@ def estimate_guest_memory(cluster: Cluster) -> None:
         _estimate_on(node, residents[node.name])
 
 
+def hold_all_memory(guest: Guest) -> None:
+    """For a VM that is known to take its whole memory, whatever the statistics say."""
+    if guest.running:
+        guest.memory_used = max(guest.memory_used, guest.memory)
+        guest.memory_least = guest.memory_most = None
+
+
 def _estimate_on(node: Node, guests: list[Guest]) -> None:
     unsure = [(guest, guest.memory_least) for guest in guests if guest.memory_least is not None]
     explained = sum(guest.memory_used if guest.memory_least is None else guest.memory_least for guest in guests)

@@ -66,11 +66,11 @@ def mark_migrations(fetch: Fetcher, cluster: Cluster, tasks: list[Row], now: int
         task = latest.get(guest.vmid)
         if task and _under_way(task, now):
             guest.migrating_to = guest.migrating_to or _target(fetch, task, guest)
-        elif guest.migrating_to == "" and not (guest.ha and guest.ha.state in ("migrate", "relocate")):
-            # A lock that a crash left behind, or a task too new to be listed. Either way the lock keeps it in place.
-            guest.migrating_to = None
+        elif guest.migrating_to == "":
+            # With no task and no target from HA, only a lock or a state is left over. That keeps it in place.
+            guest.migrating_to = guest.node
         if guest.migrating_to == guest.node:
-            # It has arrived, and Proxmox is tidying up.
+            # Nothing more is on its way.
             guest.migrating_to, guest.lock = None, guest.lock or "migrate"
 
 

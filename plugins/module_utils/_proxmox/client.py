@@ -93,7 +93,7 @@ class Client:
     def _deliver(self, method: str, path: str, params: dict[str, Any]) -> Any:
         repeatable = method == "GET" or path == _LOGIN
         failures: dict[str, HostFailure] = {}
-        for pause in RETRY_PAUSES:
+        for attempt, pause in enumerate(RETRY_PAUSES, 1):
             addresses = [each for each in self._in_order() if each not in failures or not failures[each].lasting]
             if pause and addresses:
                 time.sleep(pause)
@@ -106,7 +106,7 @@ class Client:
                         raise OutcomeUnknown(f"The reply to {method} {path} was lost: {address}: {failure}.") from None
                 except Unreachable as error:
                     # The host is well, and the node behind it is not. Another host would fare no better.
-                    if not repeatable or pause == RETRY_PAUSES[-1] or (pause and error.status == NODE_UNREACHABLE):
+                    if not repeatable or attempt >= (2 if error.status == NODE_UNREACHABLE else len(RETRY_PAUSES)):
                         raise
                     break
         causes = "; ".join(f"{address}: {failure}" for address, failure in failures.items())

@@ -10,6 +10,7 @@ from typing import Any
 from .._cpu.lists import parse_cpus
 from .._errors import EvenkeelError
 from .._model.cluster import Disk, Guest, Obstacle, Storage
+from .._model.memory import hold_all_memory
 from .._sizes import parse_size
 
 _COPYABLE = ("dir", "btrfs", "zfspool", "lvm", "lvmthin")
@@ -165,9 +166,7 @@ class _ConfigReader:
 
     def all_memory(self, key: str, value: Any) -> None:
         """Huge pages and PCI devices take a VM's whole memory from the start."""
-        if self.guest.running:
-            self.guest.memory_used = max(self.guest.memory_used, self.guest.memory)
-            self.guest.memory_least = self.guest.memory_most = None
+        hold_all_memory(self.guest)
 
 
 _DRIVES = ("ide", "sata", "scsi", "virtio", "efidisk", "tpmstate", "cdrom", "unused", "rootfs", "mp")

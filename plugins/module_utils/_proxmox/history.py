@@ -7,7 +7,7 @@ from statistics import fmean, median
 from typing import Any
 
 from .._model.cluster import Cluster, Guest, Node
-from .activity import PastMove
+from .activity import STATISTICS_LAG, PastMove
 from .fetch import Fetcher, unless_refused
 
 # Samples are a minute apart.
@@ -43,9 +43,32 @@ def add_history(fetch: Fetcher, cluster: Cluster, moves: list[PastMove], history
             # What a node carried before its last migration says nothing of what it carries now.
             apply_node_history(node, rows, since=max((move.ended + _STEP for move in own_moves), default=0))
     chosen = _deciding_guests(cluster, sampled, history) if history.mode != "never" else []
-    for guest, rows in zip(chosen, _read(fetch, [f"{guest.node}/{guest.type}/{guest.vmid}" for guest in chosen])):
-        if loads := _recent(rows, "cpu"):
-            guest.cpu_used = fmean(loads) * guest.cpus
+    for guest, rows in _read_guests(fetch, chosen):
+        apply_guest_history(guest, rows)
+
+
+def add_history_of_newcomers(fetch: Fetcher, cluster: Cluster) -> None:
+    """A guest that has just moved has no true CPU sample yet, and a restarted container has yet to fill its memory."""
+    now, nodes = cluster.taken_at or 0, {node.name: node for node in cluster.nodes if node.online}
+    newcomers = [
+        guest
+        for guest in cluster.guests
+        if guest.running
+        and guest.node in nodes
+        and now - (guest.moved_at or 0) < (WINDOW if guest.type == "lxc" else STATISTICS_LAG)
+    ]
+    for guest, rows in _read_guests(fetch, newcomers):
+        apply_guest_history(guest, rows)
+        before = _recent([row for row in rows if row["time"] < (guest.moved_at or 0) - _STEP], "mem")
+        if guest.type == "lxc" and before:
+            growth = max(0, min(int(before[-1]), guest.memory) - guest.memory_used)
+            guest.memory_used += growth
+            nodes[guest.node].memory_used += growth
+
+
+def apply_guest_history(guest: Guest, rows: list[Row]) -> None:
+    if loads := _recent(rows, "cpu"):
+        guest.cpu_used = fmean(loads) * guest.cpus
 
 
 def apply_node_history(node: Node, rows: list[Row], since: int = 0) -> None:
@@ -64,6 +87,10 @@ def _read(fetch: Fetcher, objects: list[str]) -> list[list[Row]]:
     replies = [fetch.start(f"/nodes/{each}/rrddata", timeframe="hour", cf="AVERAGE") for each in objects]
     # Something new has no database yet, which is a 500.
     return [unless_refused(reply, 500) or [] for reply in replies]
+
+
+def _read_guests(fetch: Fetcher, guests: list[Guest]) -> list[tuple[Guest, list[Row]]]:
+    return list(zip(guests, _read(fetch, [f"{guest.node}/{guest.type}/{guest.vmid}" for guest in guests])))
 
 
 def _recent(rows: list[Row], key: str, since: int = 0) -> list[float]:

@@ -10,7 +10,7 @@ from .._holds.notes import holds_in_force
 from .._model.cluster import Hold, Node
 from .fetch import Fetcher
 
-_VENDORS = {"Intel": ("intel", "vmx"), "AMD": ("amd", "svm")}
+_VENDORS = {"Intel": r"\b(genuineintel|intel|vmx)\b", "AMD": r"\b(authenticamd|amd|svm)\b"}
 
 
 def add_node_details(fetch: Fetcher, nodes: list[Node], statuses: dict[str, dict[str, Any]]) -> None:
@@ -39,8 +39,9 @@ def apply_status(node: Node, status: dict[str, Any]) -> None:
     cpu = status.get("cpuinfo", {})
     node.cpu_model = cpu.get("model")
     node.cpu_flags = sorted(set(cpu["flags"].split())) if cpu.get("flags") else None
-    described = f"{cpu.get('vendor', '')} {node.cpu_model}".lower()
-    vendors = (name for name, (word, flag) in _VENDORS.items() if word in described or flag in (node.cpu_flags or ()))
+    # Older versions give no vendor.
+    described = (cpu.get("vendor") or f"{node.cpu_model} {cpu.get('flags')}").lower()
+    vendors = (name for name, signs in _VENDORS.items() if re.search(signs, described))
     node.cpu_vendor = next(vendors, cpu.get("vendor"))
 
 

@@ -9,15 +9,15 @@ from contextlib import closing, contextmanager
 
 from .._errors import EvenkeelError
 from .._model.cluster import Cluster, Guest, Node
-from .._model.memory import estimate_guest_memory
-from .._model.resources import UNKNOWN_STATE, cluster_from_resources
+from .._model.memory import estimate_guest_memory, hold_all_memory
+from .._model.resources import UNKNOWN_STATE, PartialView, cluster_from_resources
 from .access import check_access, counted_guests, require, start_census
 from .activity import STATISTICS_LAG, PastMove, correct_cpu_loads, earlier_tasks, mark_migrations, past_moves
-from .api import Api
+from .api import Api, Refused
 from .equipment import UNREAD, add_equipment
 from .fetch import PARALLEL_REQUESTS, Fetcher, unless_refused
 from .ha_state import add_ha
-from .history import History, add_history
+from .history import History, add_history, add_history_of_newcomers
 from .identity import cluster_identity
 from .node_details import add_node_details
 from .survey import Survey, take_survey, update_guest_rows
@@ -50,6 +50,8 @@ def read_cluster(
         managed = _fill_in(fetch, cluster, survey, cluster.guests, recent)
         counted = counted_guests(census)
         require(fetch, "VM.Audit", (f"/vms/{vmid}" for vmid in (managed | (counted or set())) - survey.guests.keys()))
+        if history.mode != "never":
+            add_history_of_newcomers(fetch, cluster)
         correct_cpu_loads(cluster.nodes, cluster.guests, recent, reported)
         add_history(fetch, cluster, moves, history)
     estimate_guest_memory(cluster)
@@ -98,6 +100,10 @@ def _fetching(api: Api, parallel: int) -> Iterator[Fetcher]:
     with closing(Fetcher(api, parallel)) as fetch:
         try:
             yield fetch
+        except Refused as error:
+            if error.status != 403:
+                raise
+            raise PartialView(f"This login sees only part of the cluster. {error}. See docs/privileges.md.") from None
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             problem = f"{type(error).__name__}: {error}"
             raise EvenkeelError(
@@ -168,6 +174,8 @@ def _carry_over(previous: Cluster, cluster: Cluster, keeps_config: Callable[[int
             guest.moved_at = guest.moved_at or old.moved_at
             guest.cpu_used = old.cpu_used if old.running and guest.running else guest.cpu_used
             if keeps_config(guest.vmid):
+                if old.type == "qemu" and old.memory_least is None and old.memory_used >= old.memory:
+                    hold_all_memory(guest)
                 unknown = guest.obstacles
                 _copy(old, guest, _GUEST_KEEPS)
                 guest.obstacles = unknown + [each for each in guest.obstacles if each != UNKNOWN_STATE]
