@@ -54,6 +54,13 @@ class Layout:
         """What each node has left in each dimension."""
         return self.model.ceiling - self.load[..., :-1, :]
 
+    def crowd_limits(self) -> np.ndarray:
+        """The most guests that each node may hold, by the coschedule rules of those that it has."""
+        limits = np.full(len(self.model.nodes), np.inf)
+        for most, mark in self.model.marks.crowd_marks.items():
+            limits[(self.seen[mark, :-1] > 0) & (limits > most)] = most
+        return limits
+
     def moved(self) -> np.ndarray:
         return np.flatnonzero(self.where != self.model.home)
 

@@ -28,6 +28,8 @@ class Marks:
         # The most guests that a node may hold while it has this unit, or this mark.
         self.crowd_limit = np.full(units, np.inf)
         self.crowd_marks: dict[float, int] = {}
+        # Units that an apart rule would have to split, with its name.
+        self.torn: dict[int, str] = {}
         for rule in rules:
             members = set(unit_of[rule.guests].tolist())
             if rule.type == "apart":
@@ -52,6 +54,8 @@ class Marks:
         for guests, mark in ((rule.guests, second), (rule.from_guests or [], first)):
             for unit in self._unit_of[guests].tolist():
                 avoided[unit].add(mark)
+                if self._carried[unit][mark] > (first == second):
+                    self.torn[unit] = rule.name
 
     def _add(self, rule: BoundRule, guests: list[int], mark: int | None = None) -> int:
         if mark is None:

@@ -67,6 +67,7 @@ class Model:
         self.platform = _classify(map(platform_key, self.nodes))
         # allowed[unit, node] says whether the unit may arrive there, room and other guests aside.
         self.allowed = self._allowed_nodes()
+        self.allowed[[unit for unit in self.marks.torn if self.home[unit] == NOWHERE]] = False
 
     def members(self, unit: int) -> list[int]:
         """The positions of a unit's guests."""
@@ -91,6 +92,8 @@ class Model:
             if self.guests[index].node
             for reason in self._guest_ties(index)
         ]
+        if self.home[unit] == NOWHERE and unit in self.marks.torn:
+            reasons.append(f"{self.marks.torn[unit]} keeps apart guests that must also be together")
         return list(dict.fromkeys(reasons))
 
     def why_unfit(self, unit: int, node: int) -> list[str]:

@@ -182,9 +182,11 @@ class Program:
         broken = np.count_nonzero(self._layout.seen[mark, :-1]) > 1
         anchors = np.flatnonzero(self.rest.seen[mark, :-1])
         excuse = self._breach(broken)
+        # Without an excuse, a group that is split among guests that stay may remain so.
+        sites = 1 if excuse else max(1, len(anchors))
         # One column for each node, of which only the group's own may be set.
         site = [self.variable(low=float(node in anchors), high=1) for node in range(len(self.at_node))]
-        self.require([*site, *excuse], [*np.ones(len(site)), *[-1] * len(excuse)], high=1)
+        self.require([*site, *excuse], [*np.ones(len(site)), *[-1] * len(excuse)], high=sites)
         for unit in units:
             for column in self.of_unit[unit].tolist():
                 self.require([column, site[self.node[column]]], [1, -1], high=0)
@@ -198,7 +200,7 @@ class Program:
             fixed, now = self.rest.load[node, GUESTS], self._layout.load[node, GUESTS]
             most = fixed + heads[columns].sum()
             for limit, mark in marks.crowd_marks.items():
-                if limit >= most:
+                if limit >= most or (not columns.size and self._penalty is None):
                     continue
                 excuse = self._breach(now > limit and self._layout.seen[mark, node] > 0)
                 applies = self.variable(low=float(self.rest.seen[mark, node] > 0), high=1)

@@ -1,0 +1,199 @@
+"""Put units onto the open nodes: new ones, or those of nodes that are leaving or dead.
+
+Quick orders come first, then eviction, then HiGHS. Every limit counts work, so the same input gives the same answer.
+Soft rules hold like any other: to do without them, pack again on `model.relaxed`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .capacity import GUESTS
+from .eviction import squeeze_in
+from .greedy import fill, hardest_first
+from .layout import ROUNDING, Layout
+from .model import NOWHERE
+from .ordering import order_moves
+from .program import Program
+from .resources import measure
+from .strategies import Aligned, Even, Strategy, Tight
+
+
+class Effort(NamedTuple):
+    evictions: int
+    # The largest program for HiGHS, in choices of a node for a unit, and its limit on search nodes.
+    choices: int
+    search_nodes: int
+
+
+GREEDY = Effort(0, 0, 0)
+QUICK = Effort(4, 300, 30)
+THOROUGH = Effort(60, 2_500, 500)
+
+_MOST_SIZES_TRIED = 64
+
+
+@dataclass
+class Packing:
+    # Units that are left out are NOWHERE in it.
+    layout: Layout
+    left_out: list[int]
+    # Whether it is proven that the units cannot all be placed.
+    impossible: bool = False
+    # Making room costs at least this much, besides the units' own moves.
+    room_bound: float = 0.0
+
+
+def pack(
+    layout: Layout,
+    units: np.ndarray,
+    strategy: Strategy | None = None,
+    effort: Effort = THOROUGH,
+    usable: np.ndarray | None = None,
+) -> Packing:
+    """Lift the units and place as many as can be; all others stay. `usable` narrows the open nodes.
+
+    The default strategy evens out shares of used memory. The layout given is not changed.
+    """
+    model = layout.model
+    usable = model.open if usable is None else usable & model.open
+    strategy = strategy or Even(model, [measure(model, "memory", "used")])
+    base = lifted(layout, units)
+    best = _attempt(base, hardest_first(model, units, strategy, usable), strategy, usable)
+    if not best.left_out:
+        return best
+    failed = np.array(best.left_out)
+    hopeless = failed[~(base.admits(failed[:, None], np.arange(len(usable))) & usable).any(axis=1)]
+    rest = np.setdiff1d(units, hopeless)
+    best.left_out = np.setdiff1d(failed, hopeless).tolist()
+    if best.left_out:
+        best = _try_harder(base, rest, best, strategy, effort, usable)
+    return Packing(best.layout, sorted(best.left_out + hopeless.tolist()), best.impossible or bool(hopeless.size))
+
+
+def make_room(packing: Packing, units: np.ndarray, effort: Effort = THOROUGH) -> Packing:
+    """Place what `pack` left out of the same units by moving other guests, as cheaply as can be found.
+
+    The moves can be put in order. Some units may still be left out, and then `impossible` allows for such moves too.
+    """
+    if not packing.left_out:
+        return packing
+    model, base = packing.layout.model, lifted(packing.layout, units)
+    others = np.flatnonzero((model.allowed & model.open).any(axis=1) & (base.where != NOWHERE) & model.open[base.where])
+    others = others[model.frees[others, :GUESTS].any(axis=1) | model.marks.carries[others].any(axis=1)
+                    | bool(model.marks.crowd_marks)]  # fmt: skip
+    # A guest that breaks a rule already is for a rebalance to repair.
+    movable = others[base.admits(others, base.where[others])]
+    prices = np.full(len(model.home), np.inf)
+    prices[movable], prices[units] = model.cost[movable], 0
+    best = _evict(packing, prices, 4 * effort.evictions, model.open)
+    if order_moves(model, best.layout.where).stuck:
+        best = Packing(packing.layout, packing.left_out)
+    best.room_bound = float(model.cost[others].min()) if packing.impossible and others.size else 0.0
+
+    empty = lifted(base, others)
+    placeable = units[(empty.admits(units[:, None], np.arange(len(model.nodes))) & model.open).any(axis=1)]
+    best.impossible = len(placeable) < len(units)
+    if exceeds_room(empty, np.concatenate([placeable, others]), model.open, base):
+        best.impossible = True
+    elif (len(placeable) + len(movable)) * model.open.sum() <= effort.choices:
+        _rearrange(best, base, placeable, movable, len(movable) == len(others), effort)
+    return best
+
+
+def lifted(layout: Layout, units: np.ndarray) -> Layout:
+    without = layout.copy()
+    without.move(units, np.full(len(units), NOWHERE))
+    return without
+
+
+def exceeds_room(base: Layout, units: np.ndarray, usable: np.ndarray, before: Layout | None = None) -> bool:
+    """A proof by counting that lifted units do not all fit. A node may stay as full as it was `before`."""
+    model = base.model
+    rooms = base.room if before is None else np.maximum(base.room, (before.load - base.load)[:-1])
+    rooms[:, GUESTS] = np.inf if before else base.crowd_limits() - base.load[:-1, GUESTS]
+    at_home = (model.home[units] != NOWHERE) & usable[model.home[units]]
+    needs = np.where(at_home[:, None], model.frees[units], model.takes[units])
+    for need, room in zip(needs.T, np.maximum(rooms[usable], 0).T + 1e3 * ROUNDING):
+        if not np.isfinite(room).all() or not need.any():
+            continue
+        # Cut into pieces of any one size, the units cannot make more pieces than the nodes do.
+        sizes = np.unique(need[need > 0])
+        sizes = sizes[:: -(-len(sizes) // _MOST_SIZES_TRIED), None]
+        if need.sum() > room.sum() or (np.floor(need / sizes).sum(axis=1) > np.floor(room / sizes).sum(axis=1)).any():
+            return True
+    return False
+
+
+def _attempt(base: Layout, order: np.ndarray, strategy: Strategy, usable: np.ndarray) -> Packing:
+    layout = base.copy()
+    return Packing(layout, fill(layout, order, strategy, usable).tolist())
+
+
+def _try_harder(
+    base: Layout, units: np.ndarray, best: Packing, strategy: Strategy, effort: Effort, usable: np.ndarray
+) -> Packing:
+    model = base.model
+    impossible = exceeds_room(base, units, usable)
+    for other in (strategy, Tight(model), Aligned(base, units, usable)):
+        order = hardest_first(model, units, other, usable)
+        if other is strategy:
+            order = order[np.argsort(~np.isin(order, best.left_out), kind="stable")]
+        best = min(best, _attempt(base, order, other, usable), key=lambda packing: len(packing.left_out))
+        if not best.left_out:
+            return best
+    if not impossible:
+        prices = np.full(len(model.home), np.inf)
+        prices[units] = 0
+        best = _evict(best, prices, effort.evictions, usable)
+    if best.left_out and not impossible and (model.allowed[units] & usable).sum() <= effort.choices:
+        outcome = Program(base, units, usable).solve(effort.search_nodes)
+        if outcome.where is not None:
+            return Packing(_arranged(base, units, outcome.where), [])
+        impossible = outcome.proven
+    return Packing(best.layout, best.left_out, impossible)
+
+
+def _evict(packing: Packing, prices: np.ndarray, most: int, usable: np.ndarray) -> Packing:
+    layout, model = packing.layout, packing.layout.model
+    failures = 0
+    for unit in hardest_first(model, np.array(packing.left_out), Tight(model), usable)[:most].tolist():
+        # A guest that has been moved already goes elsewhere instead at no further cost.
+        found = squeeze_in(layout, unit, np.where((layout.where != model.home) & (prices < np.inf), 0, prices), usable)
+        layout, failures = found or layout, failures + (found is None)
+        if failures > most // 10:
+            break
+    return Packing(layout, [unit for unit in packing.left_out if layout.where[unit] == NOWHERE])
+
+
+def _arranged(base: Layout, units: np.ndarray, where: np.ndarray) -> Layout:
+    layout = base.copy()
+    layout.move(units, where[units])
+    return layout
+
+
+def _rearrange(
+    best: Packing, base: Layout, units: np.ndarray, movable: np.ndarray, exhaustive: bool, effort: Effort
+) -> None:
+    """Improve `best` with HiGHS. What it proves holds only where it was free to move every guest that can move."""
+    model, everything = base.model, np.concatenate([units, movable])
+    program = Program(base, everything, model.open)
+    program.price += (
+        np.isin(program.unit, movable) * (program.node != base.where[program.unit]) * model.cost[program.unit]
+    )
+    outcome = program.solve(effort.search_nodes)
+    if outcome.where is None:
+        best.impossible |= outcome.proven and exhaustive
+        return
+    if exhaustive:
+        best.room_bound = max(best.room_bound, outcome.bound)
+    schedule = order_moves(model, outcome.where)
+    placed_all = (best.layout.where[units] != NOWHERE).all()
+    if not schedule.stuck and (not placed_all or schedule.cost < order_moves(model, best.layout.where).cost):
+        best.layout = _arranged(base, everything, outcome.where)
+        best.left_out = [
+            unit for unit in np.union1d(units, best.left_out).astype(int).tolist() if outcome.where[unit] == NOWHERE
+        ]

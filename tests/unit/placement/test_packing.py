@@ -1,0 +1,87 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.compatibility import Purpose
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.failover import FailoverCheck
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.layout import Layout
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.model import NOWHERE, Model
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.ordering import order_moves
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.packing import GREEDY, make_room, pack
+from support.clusters import cluster, node, policy, vm
+from support.packing_problems import random_problem
+
+SEEDS = st.integers(0, 10**6)
+
+
+def nodes_of(layout):
+    model = layout.model
+    indexes = layout.where[model.unit_of]
+    return {guest.vmid: model.nodes[index].name for guest, index in zip(model.guests, indexes) if index != NOWHERE}
+
+
+def pack_new(found, rules, **arguments):
+    model = Model(found, rules)
+    units = np.flatnonzero(model.home == NOWHERE)
+    return pack(Layout(model), units, **arguments), units
+
+
+@settings(max_examples=max(300, settings().max_examples))
+@given(SEEDS)
+def test_agrees_with_brute_force_on_whether_a_placement_exists(seed):
+    problem = random_problem(seed)
+    exists = any(problem.layouts([guest.vmid for guest in problem.guests if not guest.node]))
+    packing, _ = pack_new(*problem.build())
+    assert problem.allows(nodes_of(packing.layout))
+    assert (not packing.left_out, packing.impossible) == (exists, not exists)
+
+
+@given(SEEDS)
+def test_making_room_costs_no_less_than_its_bound_and_is_refused_only_rightly(seed):
+    problem = random_problem(seed, new=1, running=5)
+    homes = problem.homes()
+    costs = [
+        sum(2 + guest.memory / 2**30 for guest in problem.guests if guest.node not in ("", where[guest.vmid]))
+        for where in problem.layouts(list(homes))
+    ]
+    packing = make_room(*pack_new(*problem.build()))
+    schedule = order_moves(packing.layout.model, packing.layout.where)
+    assert problem.allows(nodes_of(packing.layout))
+    assert not schedule.stuck
+    assert packing.impossible == (not costs)
+    if not packing.left_out:
+        assert packing.room_bound - 1e-6 <= min(costs) <= schedule.cost + 1e-6
+
+
+@given(SEEDS)
+def test_failover_agrees_with_brute_force(seed):
+    problem = random_problem(seed, new=0, running=7)
+    problem.guests = [guest for guest in problem.guests if guest.node]
+    names = [host.name for host in problem.nodes]
+    check = FailoverCheck(*problem.build())
+    failures = check.failures(np.eye(len(names), dtype=bool))
+    for name, failure in zip(names, failures):
+        hit = [guest.vmid for guest in problem.guests if guest.node == name]
+        survives = any(problem.layouts(hit, [other for other in names if other != name]))
+        assert (failure.absorbed and not failure.stranded.size) == survives
+        assert failure.absorbed or failure.packing.impossible
+    assert check.proven() == all(failure.absorbed for failure in failures)
+
+
+def test_the_solver_finds_what_no_greedy_order_does():
+    sizes = [41, 37, 36, 35, 34, 33, 31, 28, 25, 44, 29, 27]
+    problem = cluster([node(name, 100) for name in "ABCD"], [vm(100 + i, "", size) for i, size in enumerate(sizes)])
+    full = policy(memory_ceiling=100)
+    assert not pack_new(problem, full)[0].left_out
+    greedy, _ = pack_new(problem, full, effort=GREEDY)
+    assert greedy.left_out
+    assert not greedy.impossible
+
+
+def test_guests_of_a_leaving_node_never_go_back_to_it():
+    model = Model(
+        cluster("AB", [vm(100, "A", 30), vm(101, "A", 8), vm(102, "B", 40)]), policy(), Purpose.MAINTENANCE, ["A"]
+    )
+    packing = pack(Layout(model), np.array([0, 1]))
+    assert nodes_of(packing.layout) == {101: "B", 102: "B"}
+    assert (packing.left_out, packing.impossible) == ([0], True)
