@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from ..module_utils._model.plan import Blocked, Move, NodeLoad, Plan, Spread
+from ..module_utils._model.plan import Move, NodeLoad, Plan, Spread
 from ..module_utils._sizes import format_size
 from . import _wording as wording
 
@@ -29,7 +29,7 @@ def render_preview(plan: Plan) -> str:
         _nodes(plan),
         _bounded([_spread(spread) for spread in plan.spreads], ""),
         _moves(plan),
-        _listed("Blocked:", [_blocked(blocked) for blocked in plan.blocked]),
+        _listed("Blocked:", [wording.blocked_text(blocked) for blocked in plan.blocked]),
         _listed("Notes:", plan.notes),
         _wrapped(f"Not checked: {', '.join(plan.unchecked)}.", rest=_GAP) if plan.unchecked else [],
     ]
@@ -114,7 +114,7 @@ def _nodes(plan: Plan) -> list[str]:
             format_size(node.memory) if node.memory else "-",
             *(_load(node, resource) for resource in resources),
             _change(str(node.guests_before), str(node.guests_after), digits),
-            "; ".join(filter(None, [node.group and f"group {node.group}", node.outside])),
+            wording.node_remark(node),
         ]
         for node in shown
     ]
@@ -151,8 +151,3 @@ def _moves(plan: Plan) -> list[str]:
     if hidden := len(plan.moves) - len(shown):
         lines.append(f"... and {wording.counted(hidden, 'more move')}, in the plan and its report.")
     return [*lines, "", *_wrapped(wording.totals(plan)), *_wrapped(wording.cost_verdict(plan))]
-
-
-def _blocked(blocked: Blocked) -> str:
-    guests = wording.blocked_guests(blocked)
-    return f"{guests}: {blocked.reason}" if guests and guests not in blocked.reason else blocked.reason

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from datetime import datetime, timezone
 
-from ..module_utils._model.plan import Blocked, Move, Plan, Spread
+from ..module_utils._model.plan import Blocked, Move, NodeLoad, Plan, Spread
 from ..module_utils._sizes import format_size
 
-_NAMED_GUESTS = 5
+NAMED_GUESTS = 5
 
 
 def printable(text: str) -> str:
@@ -73,17 +73,31 @@ def totals(plan: Plan) -> str:
     )
 
 
-def cost_verdict(plan: Plan) -> str:
-    cost = f"Cost {plan.cost:,.1f} (GiB to copy, plus a charge for each move)"
+def distance_from_bound(plan: Plan) -> str:
     if plan.optimal:
-        return f"{cost}: proven optimal."
+        return "proven optimal"
     if plan.lower_bound <= 0:
-        return f"{cost}; no lower bound is known."
+        return "no lower bound is known"
+    if plan.cost <= plan.lower_bound:
+        return "equal to the lower bound"
     excess = max(0.1, 100 * (plan.cost / plan.lower_bound - 1))
-    return f"{cost}: within {excess:,.1f}% of the lower bound, {plan.lower_bound:,.1f}."
+    return f"{excess:,.1f}% above the lower bound of {plan.lower_bound:,.1f}"
 
 
-def blocked_guests(blocked: Blocked) -> str:
-    names = (blocked.guests or [str(vmid) for vmid in blocked.vmids])[:_NAMED_GUESTS]
+def cost_verdict(plan: Plan) -> str:
+    return f"Cost {plan.cost:,.1f} (GiB to copy, plus a charge for each move): {distance_from_bound(plan)}."
+
+
+def node_remark(node: NodeLoad) -> str:
+    return "; ".join(filter(None, [node.group and f"group {node.group}", node.outside]))
+
+
+def blocked_text(blocked: Blocked) -> str:
+    names = (blocked.guests or [str(vmid) for vmid in blocked.vmids])[:NAMED_GUESTS]
     unnamed = max(len(blocked.vmids), len(blocked.guests)) - len(names)
-    return ", ".join(names) + (f" and {unnamed:,} more" if unnamed else "")
+    guests = ", ".join(names) + (f" and {unnamed:,} more" if unnamed else "")
+    if guests in blocked.reason:
+        return blocked.reason
+    return (
+        f"{guests}: {blocked.reason}" if blocked.kind == "guest" else f"{blocked.reason.rstrip('.')}. Guests: {guests}"
+    )

@@ -1,0 +1,124 @@
+"""Read a proxlb.yaml. It holds a password, so no message quotes a value or a line of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ..module_utils._errors import EvenkeelError
+from ..module_utils._sizes import KIB
+
+MAX_BYTES = 256 * KIB
+MAX_DEPTH = 20
+# With every alias written out.
+MAX_VALUES = 100_000
+
+_PLAIN_KEY = re.compile(r"[a-z_-]{1,40}")
+
+
+def read_settings(path: Path, what: str) -> Any:
+    try:
+        with path.open("rb") as file:
+            return parse_settings(file.read(MAX_BYTES + 1), what)
+    except OSError as error:
+        raise EvenkeelError(f"{what}: cannot read it: {error.strerror}.") from None
+
+
+def parse_settings(data: bytes, what: str) -> Any:
+    if len(data) > MAX_BYTES:
+        raise EvenkeelError(f"{what}: it is over the limit of {MAX_BYTES // KIB} KiB.")
+    try:
+        _check_size(data, what)
+        return yaml.safe_load(data)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        place = f"line {mark.line + 1}, column {mark.column + 1}"
+        problem = (
+            f"it is not valid YAML at {place}. Look there and just above for a tab, a missing colon or bad quoting"
+        )
+    except yaml.reader.ReaderError as error:
+        problem = f"it is not UTF-8 or UTF-16 text, at position {error.position}"
+    except (ValueError, LookupError, AttributeError):
+        problem = "a value looks like a date or a number but is none. Put it in quotes"
+    raise EvenkeelError(f"{what}: {problem}.")
+
+
+def _check_size(data: bytes, what: str) -> None:
+    values = 0
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(data, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = values - before
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > MAX_DEPTH or values > MAX_VALUES:
+            raise EvenkeelError(f"{what}: it is over the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values.")
+
+
+class Section:
+    """A mapping whose settings are taken one by one, so that those left over can be named. An unset one gives None."""
+
+    def __init__(self, value: Any, path: str, what: str) -> None:
+        self._path, self._what = path, what
+        if not isinstance(value, (Mapping, type(None))):
+            raise EvenkeelError(f"{what}: {path.rstrip('.')} must be a mapping.")
+        self._entries = {str(key).strip(): entry for key, entry in (value or {}).items() if entry is not None}
+        self._keys = {key.lower(): key for key in self._entries}
+
+    def subsections(self) -> dict[str, Section]:
+        """Every entry, for a section whose keys are the names of pools or nodes."""
+        return {key: Section(entry, f"{self._path}{key}.", self._what) for key, entry in self._entries.items()}
+
+    def take(self, key: str) -> Any:
+        return self._entries[self._keys.pop(key)] if key in self._keys else None
+
+    def section(self, key: str) -> Section:
+        return Section(self.take(key), f"{self._path}{key}.", self._what)
+
+    def flag(self, key: str) -> bool | None:
+        value = self.take(key)
+        try:
+            return None if value is None else boolean(value)
+        except TypeError:
+            raise self.error(key, "true or false") from None
+
+    def number(self, key: str, most: int) -> float | None:
+        value = self.take(key)
+        if value is None:
+            return None
+        found = re.fullmatch(r"\s*(\d{1,9}(?:\.\d+)?)\s*", str(value)) if isinstance(value, (str, int, float)) else None
+        if not found or float(found[1]) > most:
+            raise self.error(key, f"a number from 0 to {most}")
+        return float(found[1]) if "." in found[1] else int(found[1])
+
+    def choice(self, key: str, choices: tuple[str, ...]) -> str | None:
+        value = self.take(key)
+        if value is None:
+            return None
+        if not isinstance(value, str) or value.strip().lower() not in choices:
+            raise self.error(key, f"one of {', '.join(choices)}")
+        return choices[choices.index(value.strip().lower())]
+
+    def names(self, key: str) -> list[str] | None:
+        value = self.take(key)
+        if value is None:
+            return None
+        items = value.split(",") if isinstance(value, str) else value
+        if not isinstance(items, list) or any(isinstance(i, bool) or not isinstance(i, (str, int)) for i in items):
+            raise self.error(key, "a list of names")
+        return [name for item in items if (name := str(item).strip())]
+
+    def left_over(self) -> list[str]:
+        """A key that no setting could have may be a mistyped line with a password in it, so it is not repeated."""
+        return [self._path + (key if _PLAIN_KEY.fullmatch(key) else "(an unreadable key)") for key in self._keys]
+
+    def error(self, key: str, wanted: str) -> EvenkeelError:
+        return EvenkeelError(f"{self._what}: {self._path}{key} must be {wanted}.")
