@@ -36,13 +36,13 @@ options:
     type: bool
     default: false
   history:
-    description: Where to replace single CPU samples with the mean of the last 15 minutes, and to read pressure.
+    description:
+      - Where to replace single CPU samples with the mean of the last 15 minutes, and to read pressure.
+      - V(auto) does so for every node, and for each guest whose load can change a plan, going by O(balance) and
+        O(cpu_ceiling). V(always) does so for every running guest too, which takes one more request for each.
     type: str
     default: auto
-    choices:
-      auto: For every node, and for the guests whose load can change a plan, going by O(balance) and O(cpu_ceiling).
-      always: For every node and running guest. This takes one more request for each.
-      never: Nowhere.
+    choices: [auto, always, never]
   balance:
     description: What the planner will balance. With V(cpu) among them, O(history=auto) reads every guest's history.
     type: list

@@ -5,10 +5,10 @@ from __future__ import annotations
 import dataclasses
 import math
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from .._errors import EvenkeelError
 
@@ -32,14 +32,14 @@ class Mismatch(Exception):
 
 def decode(kind: type[T], value: Any, what: str) -> T:
     try:
-        return decoder(kind)(value)
+        return decoder(cast(Hashable, kind))(value)
     except Mismatch as error:
         raise EvenkeelError(f"{what}: {error.path.lstrip('.') or 'it'} {error}.") from None
 
 
 def encode(instance: Any, omit_defaults: bool = False) -> dict[str, Any]:
     """Only plain Python values come out, whatever went in: Ansible cannot return numpy's."""
-    return _encoder(type(instance), omit_defaults)(instance)
+    return _encoder(instance.__class__, omit_defaults)(instance)
 
 
 def _expected(wanted: str, value: Any) -> Mismatch:

@@ -42,7 +42,7 @@ def check_access(fetch: Fetcher) -> None:
 
 def require(fetch: Fetcher, privilege: str, paths: Iterable[str], instead: str = "") -> None:
     """Call this for things that should have been listed and were not. They may just be gone."""
-    missing = []
+    missing: list[str] = []
     for path in sorted(set(paths)):
         if len(missing) <= _SHOWN and {privilege, instead}.isdisjoint(_privileges(fetch, path)):
             missing.append(f"{privilege} on {path}")

@@ -92,7 +92,7 @@ def _check(settings: Settings) -> None:
         )
     if "=" in settings.token_id:
         raise EvenkeelError(f"{_named('api_token_id')} takes only the token's name. Its secret is api_token_secret.")
-    if settings.token_id or settings.token_secret:
+    if settings.token_id or not settings.password:
         # These go into a header, and the HTTP library would quote a bad one whole in its error.
         for option, value in (
             ("api_user", settings.user),

@@ -113,7 +113,7 @@ def _fetching(api: Api, parallel: int) -> Iterator[Fetcher]:
 
 def _outline(survey: Survey, moves: list[PastMove], now: int) -> Cluster:
     cluster = cluster_from_resources(survey.rows)
-    summary = next((row for row in survey.members if row["type"] == "cluster"), {"quorate": 1})
+    summary: dict = next((row for row in survey.members if row["type"] == "cluster"), {"quorate": 1})
     cluster.name, cluster.quorate = summary.get("name"), bool(int(summary.get("quorate") or 0))
     cluster.taken_at = max([now, *(move.ended for move in moves)])
     cluster.unchecked = []

@@ -1,13 +1,23 @@
 import json
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._errors import EvenkeelError
 from ansible_collections.evenkeel.cluster.plugins.module_utils._holds.notes import with_marker
 from ansible_collections.evenkeel.cluster.plugins.module_utils._holds.record import Hold as Record
-from ansible_collections.evenkeel.cluster.plugins.module_utils._model.cluster import Disk, HaRule, Hold
+from ansible_collections.evenkeel.cluster.plugins.module_utils._model.cluster import (
+    Cluster,
+    Disk,
+    Guest,
+    HaRule,
+    Hold,
+    Node,
+)
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.loading import cluster_to_json, load_cluster
-from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.history import History
+from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.fetch import Fetcher
+from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.history import History, add_history_of_newcomers
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.identity import same_cluster
 from support.reading import by_vmid, read, read_described
 from support.rows import GIB
@@ -294,3 +304,20 @@ def test_never_reads_none():
         found = read(sim, History("never"))
     assert (histories_read(sim), found.nodes[0].cpu_from_history, found.unchecked) == ([], False, ["load history"])
     assert by_vmid(found)[100].cpu_used == pytest.approx(14.4)
+
+
+def test_a_restarted_container_counts_for_what_it_held_before():
+    moved = 1_800_000_000
+    rows = [{"time": moved + 60 * step, "cpu": 0.5, "mem": (6 if step < 0 else 1) * GIB} for step in range(-10, 3)]
+    guest = Guest(100, "ct", "B", "lxc", memory=8 * GIB, memory_used=GIB, cpus=2, moved_at=moved)
+    found = Cluster([Node("B", memory_used=3 * GIB)], [guest], taken_at=moved + 150)
+    with closing(Fetcher(SimpleNamespace(get=lambda *_, **__: rows))) as fetch:
+        add_history_of_newcomers(fetch, found)
+    assert (guest.memory_used, guest.cpu_used, found.nodes[0].memory_used) == (6 * GIB, 1, 8 * GIB)
+
+
+def test_a_reply_of_an_unknown_shape_is_one_error():
+    with simulate(cluster()) as sim:
+        sim.fail_request("GET", "/cluster/status", 200)
+        with pytest.raises(EvenkeelError, match="shape that this release does not know"):
+            read(sim)
