@@ -44,6 +44,8 @@ def load_cluster(value: Any, locate: Callable[[str], Path] = Path) -> Cluster:
         raise EvenkeelError(f"{what}: it is a plan, not a cluster. {_SAVING}")
     cluster = decode(Cluster, _versioned(value, SNAPSHOT_VERSION, what), what)
     check_cluster(cluster, what)
+    for guest in cluster.guests:
+        guest.tags = [tag.lower() for tag in guest.tags]
     return cluster
 
 

@@ -49,25 +49,27 @@ def cluster_from_resources(rows: Sequence[Row], what: str = "cluster") -> Cluste
         try:
             if type(row) is not dict and not isinstance(row, Mapping):
                 raise Mismatch("must be a mapping, as in the reply of /cluster/resources")
-            kind = _text(row, "type")
+            kind = _keyword(row, "type")
             if kind in ("qemu", "lxc"):
                 guests.append(_guest(row, kind))
             elif kind == "node":
                 nodes.append(_node(row, what))
-            elif kind == "storage" and _text(row, "status", "available") == "available":
+            elif kind == "storage" and _keyword(row, "status", "available") == "available":
                 storages.append((_text(row, "node"), _text(row, "storage"), storage_from_row(row)))
+            elif "maxmem" in row and kind != "pool":
+                raise Mismatch("must be node, qemu or lxc").under("type")
         except Mismatch as error:
             label = f" ({row['id']!s:.60})" if isinstance(row, Mapping) and "id" in row else ""
             raise EvenkeelError(f"{what}: row {index + 1}{label}: {error.path or 'it'} {error}.") from None
     if not nodes:
         raise EvenkeelError(f"{what}: there are no node rows. Save the whole of /cluster/resources, without --type.")
     cluster = Cluster(nodes, guests, unchecked=list(UNCHECKED))
+    estimate_guest_memory(cluster)
     check_cluster(cluster, what)
     by_name = {node.name: node for node in nodes}
     for node_name, name, storage in sorted(storages, key=lambda each: each[:2]):
         if node_name in by_name:
             by_name[node_name].storages[name] = storage
-    estimate_guest_memory(cluster)
     return cluster
 
 
@@ -87,14 +89,23 @@ def check_cluster(cluster: Cluster, what: str) -> None:
     for node in cluster.nodes:
         if node.online and not (node.memory and node.cpus):
             raise EvenkeelError(f"{what}: node {node.name} is online, but has no memory or no CPUs.")
+    for rule in cluster.ha_rules:
+        if rule.type not in ("node-affinity", "resource-affinity"):
+            raise EvenkeelError(f"{what}: the type of HA rule {rule.name} must be node-affinity or resource-affinity.")
+    _check_guests(cluster, what)
+    cluster.nodes.sort(key=lambda node: node.name)
+    cluster.guests.sort(key=lambda guest: guest.vmid)
+
+
+def _check_guests(cluster: Cluster, what: str) -> None:
     names = {node.name for node in cluster.nodes}
     for guest in cluster.guests:
         if guest.node not in names:
             raise EvenkeelError(f"{what}: guest {guest.label} is on node {guest.node}, which is not listed.")
         if guest.type not in ("qemu", "lxc"):
             raise EvenkeelError(f"{what}: the type of guest {guest.label} must be qemu or lxc.")
-    cluster.nodes.sort(key=lambda node: node.name)
-    cluster.guests.sort(key=lambda guest: guest.vmid)
+        if (guest.memory_least is None) != (guest.memory_most is None):
+            raise EvenkeelError(f"{what}: guest {guest.label} needs both memory_least and memory_most, or neither.")
 
 
 def _text(row: Row, key: str, default: str | None = None) -> str:
@@ -110,6 +121,10 @@ def _text(row: Row, key: str, default: str | None = None) -> str:
         return str(value) if isinstance(value, int) else _as_text(value)
     except Mismatch as error:
         raise error.under(key) from None
+
+
+def _keyword(row: Row, key: str, default: str | None = None) -> str:
+    return _text(row, key, default).strip().lower()
 
 
 def _number(row: Row, key: str, default: float | None = 0) -> float:
@@ -130,8 +145,8 @@ def _number(row: Row, key: str, default: float | None = 0) -> float:
 
 
 def _node(row: Row, what: str) -> Node:
-    name, ha_state = _text(row, "node"), _text(row, "hastate", "")
-    online = _text(row, "status", "online") == "online"
+    name, ha_state = _text(row, "node"), _keyword(row, "hastate", "")
+    online = _keyword(row, "status", "online") == "online"
     if online and any(row.get(key) is None for key in ("maxmem", "mem", "maxcpu")):
         raise PartialView(
             f"{what}: node {name} is online but has no memory or CPU figures, so this is only part of the cluster. "
@@ -161,13 +176,13 @@ def storage_from_row(row: Row) -> Storage:
 
 def _guest(row: Row, kind: str) -> Guest:
     vmid = int(_number(row, "vmid", None))
-    tags, lock, ha_state = _text(row, "tags", ""), _text(row, "lock", ""), _text(row, "hastate", "")
+    tags, lock, ha_state = _text(row, "tags", ""), _text(row, "lock", ""), _keyword(row, "hastate", "")
     guest = Guest(
         vmid,
         _text(row, "name", "") or str(vmid),
         _text(row, "node"),
         type=kind,
-        status=_text(row, "status", "unknown"),
+        status=_keyword(row, "status", "unknown"),
         template=bool(_number(row, "template")),
         memory=int(_number(row, "maxmem")),
         cpus=float(_number(row, "maxcpu")),

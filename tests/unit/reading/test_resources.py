@@ -85,6 +85,11 @@ def test_perls_loose_types_are_read():
     assert (guest.vmid, guest.name, guest.tags, guest.cpu_used) == (100, "2024", ["7"], 0.2)
 
 
+def test_keywords_in_another_letter_case():
+    guest = only_guest(guest_row(100, "A", type="QEMU", status="Stopped "), node_row("A", status="Online"))
+    assert (guest.type, guest.running) == ("qemu", False)
+
+
 def test_offline_and_maintenance_nodes():
     offline = {"type": "node", "node": "B", "status": "offline"}
     nodes = cluster_from_resources([node_row("A", hastate="maintenance"), offline]).nodes
@@ -107,6 +112,7 @@ def test_an_online_node_without_figures_is_a_partial_view():
         ([node_row("A"), guest_row(100, "A", cpu=float("nan"))], "cpu must be a number"),
         ([node_row("A"), guest_row(100, "A", mem=None, maxmem=None)], "mem is missing"),
         ([node_row("A", size=0)], "node A is online, but has no memory"),
+        ([node_row("A"), guest_row(100, "A", type="vm")], "type must be node, qemu or lxc"),
         ([node_row("A"), 5], "row 2: it must be a mapping"),
         ([node_row(f"n{index}") for index in range(1001)], "1,001 nodes are more than the limit of 1,000"),
     ],
