@@ -120,13 +120,14 @@ class Layout:
             reasons.append("would hold more guests than a coschedule rule allows")
         return reasons
 
-    def why_stuck(self, unit: int) -> str:
-        """Why a unit has nowhere to go, in one line that groups the nodes by reason."""
+    def why_stuck(self, unit: int, targets: list[int] | None = None) -> str:
+        """Why a unit can go to no node, or none of `targets`, in one line that groups the nodes by reason."""
         if tied := self.model.why_tied(unit):
             return "; ".join(tied)
         nodes: dict[str, list[str]] = defaultdict(list)
         for index, node in enumerate(self.model.nodes):
-            if index != self.model.home[unit] and (reasons := self.why_not(unit, index)):
+            wanted = index != self.model.home[unit] and (targets is None or index in targets)
+            if wanted and (reasons := self.why_not(unit, index)):
                 nodes[" and ".join(reasons)].append(node.name)
         phrases = [f"{name_some(names)} {'each ' * (len(names) > 1)}{reason}" for reason, names in nodes.items()]
         return name_some(phrases, 8, "; ") or "no other node can take it"

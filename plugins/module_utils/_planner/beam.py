@@ -1,0 +1,280 @@
+"""A beam search for the cheapest moves that bring every node into its bands.
+
+Each step extends the most promising partial plans by one move: off the node that is furthest above its band or, once
+none is, onto the node that is furthest below. A move may overshoot, and later moves make up for it, which is how
+swaps and chains arise. Every move is admitted by the constraint model in the order found.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from .band import OUT_OF_REACH, P, Band, Estimate, Queue
+from .capacity import MEMORY, MOVE_COST
+from .layout import Layout
+
+# Dearer than any move, so a rule stays broken only when nothing repairs it.
+BREACH_PRICE = 1e5
+MOST_IDLE_STEPS = 10
+
+
+@dataclass
+class Scope:
+    """What a search may do."""
+
+    # A mask of the units that may move, and one of the nodes that may receive.
+    units: np.ndarray
+    nodes: np.ndarray
+    price: np.ndarray
+    # Each unit's moves and GiB to copy, and how much of each is left to spend.
+    spending: np.ndarray
+    budget: np.ndarray
+    # Units that break a rule, to be placed first and in this order, and a mask of those that cannot stay home.
+    duties: list[int] = field(default_factory=list)
+    misplaced: np.ndarray | None = None
+
+
+class Effort(NamedTuple):
+    width: int
+    # How many of a node's units are tried against every target.
+    units: int
+    # The resolution of the knapsack tables.
+    cells: int
+
+
+class Moves(NamedTuple):
+    rows: np.ndarray
+    units: np.ndarray
+    targets: np.ndarray
+    # The cost so far with this move, and the estimate for the whole plan.
+    spent: np.ndarray
+    promise: np.ndarray
+
+    def pick(self, chosen: np.ndarray) -> Moves:
+        return Moves(*(array[chosen] for array in self))
+
+
+class Track:
+    """One band's loads and level in each partial plan."""
+
+    def __init__(self, estimate: Estimate, loads: np.ndarray, level: np.ndarray, places: np.ndarray) -> None:
+        """Of several levels for each plan, keep the cheapest."""
+        self.estimate, self.loads = estimate, loads
+        excess = loads[:, None] - level[..., None] * estimate.band.size
+        terms = estimate.terms(excess, slice(None), places[:, None])
+        sums = terms.sum(axis=-1)
+        totals = estimate.total(sums)
+        rows, best = np.arange(len(loads)), totals.argmin(axis=1)
+        self.level, self.excess, self.left = level[rows, best], excess[rows, best], totals[rows, best]
+        self.terms, self.sums = terms[:, rows, best], sums[:, rows, best]
+
+    def keep(self, rows: np.ndarray) -> None:
+        self.loads, self.level, self.excess, self.left = (
+            self.loads[rows],
+            self.level[rows],
+            self.excess[rows],
+            self.left[rows],
+        )
+        self.terms, self.sums = self.terms[:, rows], self.sums[:, rows]
+
+    def change(self, rows: np.ndarray, nodes: np.ndarray, weight: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """How the terms change when nodes gain some weight, at the present level."""
+        return self.estimate.terms(self.excess[rows, nodes] + weight, nodes, places) - self.terms[:, rows, nodes]
+
+    def after(self, moves: Moves, sources: np.ndarray, places: np.ndarray) -> Track:
+        band, each = self.estimate.band, np.arange(len(sources))
+        loads, weight = self.loads[moves.rows], self.estimate.weight[moves.units]
+        loads[each, sources] -= weight
+        loads[each, moves.targets] += weight
+        level = self.level[moves.rows]
+        if not band.size.any():
+            return Track(self.estimate, loads, level[:, None], places)
+        shed, gain = band.needs(loads, level)
+        slope = ((shed + gain) > 0) @ band.size + band.size.mean()
+        levels = np.empty((len(each), 6))
+        levels[:, 0] = level
+        # Where shedding meets gaining, where either end of the move just fits, and where all nodes just do.
+        levels[:, 1] = level + (shed - gain).sum(axis=1) / slope
+        levels[:, 2] = (loads[each, sources] - band.above[sources]) / np.maximum(band.size[sources], 1e-9) + 1e-13
+        levels[:, 3] = (loads[each, moves.targets] + band.below[moves.targets]) / np.maximum(
+            band.size[moves.targets], 1e-9
+        ) - 1e-13
+        low, high = band.level_range(loads)
+        levels[:, 4], levels[:, 5] = low - 1e-13, high + 1e-13
+        return Track(self.estimate, loads, np.clip(levels, -1e3, 1e3), places)
+
+
+class Beam:
+    def __init__(self, layout: Layout, bands: list[Band], scope: Scope, effort: Effort) -> None:
+        self._model = model = layout.model
+        self._scope, self._effort = scope, effort
+        self._nodes = np.arange(len(model.nodes))
+        self._allowed = model.allowed & scope.nodes
+        weighty = sum((band.resource.weight > 0 for band in bands), np.zeros(len(model.home), bool))
+        free = scope.units & weighty & (layout.where == model.home) & self._allowed.any(axis=1)
+        self._queue = Queue(np.flatnonzero(free), model.home, scope.price, len(model.nodes))
+        self._limited = bool(np.isfinite(scope.budget).any())
+        self._fingerprint = np.random.default_rng(0).random(len(model.nodes))
+        start = layout.copy()
+        start.unmark(np.array(scope.duties, np.intp))
+        self._layouts = start.select(None)
+        self._spent, self._used = np.zeros(1), np.zeros((1, 2))
+        # Units leave a node dearest first, so each set of moves is reached in one order only.
+        self._places = self._queue.starts[None].copy()
+        self._tracks = []
+        for band in bands:
+            loads = band.resource.loads(layout.where)
+            estimate = Estimate(band, self._queue, scope.price, loads, effort.cells)
+            track = Track(estimate, loads[None], estimate.levels[None], self._places)
+            finer = track.level[:, None] + np.linspace(-1, 1, 33) * (estimate.levels[1] - estimate.levels[0])
+            self._tracks.append(Track(estimate, loads[None], finer, self._places))
+
+    def run(self) -> list[np.ndarray]:
+        """The layouts found, cheapest first."""
+        for unit in self._scope.duties:
+            self._advance(self._duty_moves(unit), np.inf)
+        found: list[tuple[float, np.ndarray]] = []
+        best, nearest, idle = np.inf, np.inf, 0
+        while len(self._spent) and idle < MOST_IDLE_STEPS:
+            done = sum((track.sums[0] + track.sums[1] for track in self._tracks), np.zeros(len(self._spent))) <= 0
+            for row in np.flatnonzero(done)[:4].tolist():
+                found.append((self._spent[row], self._layouts.where[row]))
+                best = min(best, self._spent[row])
+            if done.all() or not self._queue.units.size:
+                break
+            left = self._combine([track.left for track in self._tracks])[~done].min()
+            nearest, idle = (left, 0) if left < nearest else (nearest, idle + 1)
+            self._advance(self._balancing_moves(~done), best)
+        return [where for _, where in sorted(found, key=lambda entry: entry[0])]
+
+    def _combine(self, estimates: list[np.ndarray]) -> np.ndarray:
+        if len(estimates) < 2:
+            return estimates[0] if estimates else np.zeros(())
+        return np.maximum.reduce(estimates) * (1 - P["sum"]) + P["sum"] * sum(estimates)
+
+    def _duty_moves(self, unit: int) -> Moves:
+        rows, units, home = np.arange(len(self._spent))[:, None], np.array([[unit]]), self._model.home[unit]
+        admitted = self._layouts.admits(units, self._nodes[None], (rows,))
+        stays = admitted[:, home] & (self._scope.misplaced is None or not self._scope.misplaced[unit])
+        promise = self._promise(rows, units, self._nodes[None], self._places[:, home, None], admitted)
+        if not self._tracks:
+            promise += 0.01 * self._layouts.load[:, :-1, MEMORY] / np.maximum(self._model.ceiling[:, MEMORY], 1)
+        spent = np.repeat(self._spent[:, None] + self._scope.price[unit], len(self._nodes), axis=1)
+        spent[:, home] = self._spent + BREACH_PRICE * ~stays
+        promise[:, home] = spent[:, home] + np.minimum(
+            self._combine([track.left for track in self._tracks]), OUT_OF_REACH / 2
+        )
+        rows, targets = np.nonzero(promise < np.inf)
+        return Moves(rows, np.full(len(rows), unit), targets, spent[rows, targets], promise[rows, targets])
+
+    def _balancing_moves(self, unfinished: np.ndarray) -> Moves:
+        shed, gain = (
+            sum(
+                track.estimate.rate * track.terms[side] + (track.terms[side] > 0) * (track.terms[side + 2] + MOVE_COST)
+                for track in self._tracks
+            )
+            for side in (0, 1)
+        )
+        too_full = shed.any(axis=1)
+        batches = []
+        if (rows := np.flatnonzero(unfinished & too_full)).size:
+            batches.append(self._departures(rows[:, None], shed[rows].argmax(axis=1)[:, None]))
+        if (rows := np.flatnonzero(unfinished & ~too_full)).size:
+            batches.append(self._arrivals(rows[:, None], gain[rows].argmax(axis=1)[:, None]))
+        return batches[0] if len(batches) == 1 else Moves(*map(np.concatenate, zip(*batches)))
+
+    def _departures(self, rows: np.ndarray, sources: np.ndarray) -> Moves:
+        queue = self._queue
+        first, end = self._places[rows, sources], queue.ends[sources]
+        places = np.minimum(first + np.arange(max(1, (end - first).max())), end)
+        units = queue.unit_at[places]
+        free = (places < end) & (self._layouts.where[rows, units] == sources)
+        places = np.minimum(places + 1, end)
+        if units.shape[1] > self._effort.units:
+            changes = [
+                track.change(rows, sources, -track.estimate.weight[units], places) + track.terms[:, rows, sources]
+                for track in self._tracks
+            ]
+            rest = self._combine(
+                [track.estimate.rate * (t[0] + t[1]) + t[2] + t[3] for track, t in zip(self._tracks, changes)]
+            )
+            merit = np.where(free, self._scope.price[units] + rest, np.inf)
+            chosen = np.arange(len(rows))[:, None], np.argsort(merit, axis=1, kind="stable")[:, : self._effort.units]
+            units, free, places = units[chosen], free[chosen], places[chosen]
+        return self._best(
+            rows[..., None], units[..., None], self._nodes[None, None], places[..., None], free[..., None]
+        )
+
+    def _arrivals(self, rows: np.ndarray, targets: np.ndarray) -> Moves:
+        units = self._queue.units[None]
+        sources = self._model.home[units]
+        return self._best(
+            rows, units, targets, self._places[rows, sources], self._layouts.where[rows, units] == sources
+        )
+
+    def _promise(
+        self, rows: np.ndarray, units: np.ndarray, targets: np.ndarray, places: np.ndarray, possible: np.ndarray
+    ) -> np.ndarray:
+        sources, estimates = self._model.home[units], []
+        for track in self._tracks:
+            weight = track.estimate.weight[units]
+            sums = track.sums[:, rows] + track.change(rows, sources, -weight, places)
+            estimates.append(
+                track.estimate.total(sums + track.change(rows, targets, weight, self._queue.starts[targets]))
+            )
+        possible = possible & self._allowed[units, targets] & (targets != sources)
+        if self._limited:
+            possible = possible & (self._used[rows] + self._scope.spending[units] <= self._scope.budget).all(axis=-1)
+        return np.where(possible, self._spent[rows] + self._scope.price[units] + self._combine(estimates), np.inf)
+
+    def _best(
+        self, rows: np.ndarray, units: np.ndarray, targets: np.ndarray, places: np.ndarray, free: np.ndarray
+    ) -> Moves:
+        """The most promising moves that the model admits. Asking it about all of them would take too long."""
+        promise = self._promise(rows, units, targets, places, free)
+        flat, wanted = promise.ravel(), self._effort.width * P["over"]
+        count = 2 * wanted
+        while True:
+            limit = np.partition(flat, count)[count] if count < flat.size else np.inf
+            chosen = np.flatnonzero(flat <= min(limit, OUT_OF_REACH / 2))
+            index = np.unravel_index(chosen, promise.shape)
+            picked = [
+                array[tuple(i if n > 1 else 0 * i for i, n in zip(index, array.shape))]
+                for array in (rows, units, targets)
+            ]
+            admitted = self._layouts.admits(picked[1], picked[2], (picked[0],))
+            if limit > OUT_OF_REACH / 2 or np.count_nonzero(admitted) >= wanted // 2:
+                spent = self._spent[picked[0]] + self._scope.price[picked[1]]
+                return Moves(*picked, spent, flat[chosen]).pick(admitted)
+            count *= 8
+
+    def _advance(self, moves: Moves, best: float) -> None:
+        order = np.argsort(moves.promise, kind="stable")
+        moves = moves.pick(order[moves.spent[order] < best][: self._effort.width * P["over"]])
+        each, sources = np.arange(len(moves.rows)), self._model.home[moves.units]
+        places = self._places[moves.rows]
+        if self._tracks:
+            shedding = sum(track.terms[0, moves.rows, sources] for track in self._tracks) > 0
+            ordered = shedding & self._layouts.marked[moves.units]
+            places[each[ordered], sources[ordered]] = self._queue.place[moves.units[ordered]] + 1
+            places[each, moves.targets] = self._queue.starts[moves.targets]
+        tracks = [track.after(moves, sources, places) for track in self._tracks]
+        promise = moves.spent + self._combine([track.left for track in tracks]) if tracks else moves.promise
+        order = np.argsort(promise, kind="stable")
+        order = order[promise[order] < best * 1.05 + MOVE_COST]
+        # Plans that lead to the same loads have the same future, so only the cheapest goes on.
+        keys = sum((track.loads[order] @ self._fingerprint for track in tracks), np.zeros(len(order)))
+        kept = order[np.sort(np.unique(keys.round(9), return_index=True)[1])[: self._effort.width]]
+        moves = moves.pick(kept)
+        for track in tracks:
+            track.keep(kept)
+        self._tracks, self._places, self._spent = tracks, places[kept], moves.spent
+        if self._limited:
+            self._used = (
+                self._used[moves.rows] + self._scope.spending[moves.units] * (moves.targets != sources[kept])[:, None]
+            )
+        self._layouts = self._layouts.select(moves.rows)
+        self._layouts.move(moves.units, moves.targets, (np.arange(len(kept)),))

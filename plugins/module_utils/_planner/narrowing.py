@@ -1,0 +1,90 @@
+"""Reach a target spread or load, or else come as near as is worth the moves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .band import Band
+from .ordering import Schedule
+from .resources import Resource
+from .search import Search
+
+# Short of the target, a plan must gain this many points, or every run would find a little more to move.
+LEAST_GAIN = 1.0
+PRECISION = 0.5
+
+
+def narrow(
+    attempt: Callable[[float], Schedule | None], achieved: Callable[[Schedule], float], target: float, now: float
+) -> Schedule | None:
+    """Bisect for the lowest figure that can be met, given that the target cannot."""
+    figure = now - LEAST_GAIN
+    best, failed = None, target
+    while figure > failed:
+        if found := attempt(figure):
+            best, now = found, achieved(found)
+        elif best is None:
+            break
+        else:
+            failed = figure
+        figure = (failed + now) / 2 if now - failed > PRECISION else failed
+    return best
+
+
+def even_bands(resources: list[Resource], spreads: list[float], nodes: np.ndarray) -> list[Band]:
+    return [Band.even(resource, spread, nodes) for resource, spread in zip(resources, spreads)]
+
+
+def come_closer(search: Search, resources: list[Resource], nodes: np.ndarray, target: float) -> Schedule | None:
+    """Narrow each resource in turn, without widening another or raising a peak. `nodes` is a mask."""
+    indexes, start = np.flatnonzero(nodes), search.start.where
+    spreads = [max(target, resource.spread(start, indexes) + 1e-6) for resource in resources]
+    best = None
+    for turn, resource in enumerate(resources):
+
+        def attempt(spread: float, turn: int = turn, thorough: bool = False) -> Schedule | None:
+            found = search.cheapest(
+                even_bands(resources, [*spreads[:turn], spread, *spreads[turn + 1 :]], nodes), thorough
+            )
+            return found if found and _keeps_peaks(found, start, resources, nodes) else None
+
+        def achieved(schedule: Schedule, resource: Resource = resource) -> float:
+            return resource.spread(schedule.layout.where, indexes)
+
+        if spreads[turn] > target and (found := attempt(target) or narrow(attempt, achieved, target, spreads[turn])):
+            best, spreads[turn] = found, max(target, achieved(found) + 1e-6)
+    return best
+
+
+def _keeps_peaks(schedule: Schedule, start: np.ndarray, resources: list[Resource], nodes: np.ndarray) -> bool:
+    return all(r.shares(schedule.layout.where)[nodes].max() <= r.shares(start)[nodes].max() + 1e-9 for r in resources)
+
+
+def stuck_nodes(search: Search, resources: list[Resource], nodes: np.ndarray) -> np.ndarray:
+    """A mask of the full nodes that no guest can leave, and the empty ones that can take none."""
+    model, layout = search.model, search.start
+    units = np.flatnonzero(search.scope.units & sum(resource.weight > 0 for resource in resources).astype(bool))
+    possible = model.allowed[units] & search.scope.nodes
+    possible[np.arange(len(units)), model.home[units]] = False
+    shares = np.array([resource.shares(layout.where) for resource in resources])
+    above = shares > shares[:, nodes].mean(axis=1, keepdims=True)
+    can_shed = np.bincount(model.home[units], possible.any(axis=1), len(nodes)) > 0
+    return nodes & ((above.all(axis=0) & ~can_shed) | (~above.any(axis=0) & ~possible.any(axis=0)))
+
+
+def first_steps(search: Search, whole: Schedule, resources: list[Resource]) -> Schedule | None:
+    """Of a plan that is over budget, the moves that fit and each even out their own two nodes."""
+    layout, left = search.start.copy(), search.scope.budget.copy()
+    for unit, source, target, _, parking in whole.steps:
+        spending = search.scope.spending[unit]
+        if parking or layout.where[unit] != source or (spending > left).any() or not layout.admits(unit, target):
+            continue
+        trial = layout.where.copy()
+        trial[unit] = target
+        gaps = [sum(r.spread(where, np.array([source, target])) for r in resources) for where in (layout.where, trial)]
+        if gaps[1] < gaps[0] - 1e-6:
+            layout.move(unit, target)
+            left -= spending
+    return search.runnable(layout.where, []) if (layout.where != search.start.where).any() else None

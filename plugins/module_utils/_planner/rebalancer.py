@@ -1,0 +1,239 @@
+"""One pass over a cluster: repair rules, relieve overloaded nodes, then even out each group of nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .band import Band
+from .beam import Scope
+from .breaches import find_breaches
+from .capacity import CPU
+from .goal import RebalanceGoal
+from .layout import Layout
+from .model import Model
+from .narrowing import come_closer, even_bands, first_steps, narrow, stuck_nodes
+from .ordering import Schedule
+from .repair import repair_rules, with_duties
+from .resources import Resource, measure
+from .rules import assign_nodes
+from .search import Search
+
+# The part of its load that a node under pressure gives up in one run.
+PRESSURE_RELIEF = 0.1
+UNLIMITED = np.full(2, np.inf)
+
+
+@dataclass
+class Overload:
+    node: int
+    resource: Resource
+    # The share, in percent, to get down to.
+    share: float
+    cause: str
+
+    def band(self, share: float) -> Band:
+        ceilings = np.full(len(self.resource.size), np.inf)
+        ceilings[self.node] = self.resource.size[self.node] * share / 100
+        return Band.under(self.resource, ceilings)
+
+    def share_in(self, schedule: Schedule) -> float:
+        return float(self.resource.shares(schedule.layout.where)[self.node])
+
+
+class Rebalancer:
+    """`survives` says whether a layout keeps the cluster's failover, given each guest's node."""
+
+    def __init__(self, model: Model, goal: RebalanceGoal, survives: Callable[[np.ndarray], bool]) -> None:
+        self.model, self.goal, self._survives = model, goal, survives
+        self.resources = [measure(model, name, goal.basis) for name in goal.balance]
+        self.group_of = assign_nodes(model.cluster, goal.node_groups, "node_groups")
+        names = [self.group_of.get(node.name) for node in model.nodes]
+        self.groups = {name: model.open & [other == name for other in names] for name in dict.fromkeys(names)}
+        self.breaches = find_breaches(model, model.home)
+        self.resting = self._resting_units()
+        self.overloads = [] if goal.repair_only else self._find_overloads()
+        self.spending = np.column_stack(
+            [model.by_unit(np.ones(len(model.guests))), model.by_unit(model.demands.copied)]
+        )
+        limits = goal.max_moves, None if goal.max_bytes is None else goal.max_bytes / 2**30
+        self._budget = np.array([np.inf if limit is None else limit for limit in limits], float)
+        self.schedule = Schedule([], Layout(model), [])
+        self.reasons: dict[int, str] = {}
+        self.triggered: list[str | None] = []
+        self.over_budget = self.kept_failover = False
+        # What HiGHS proved that the whole job costs at least.
+        self.proven_bound = 0.0
+
+    def run(self) -> Rebalancer:
+        if self.breaches:
+            self._repair()
+        for overload in self.overloads:
+            self._relieve(overload)
+        for name, nodes in self.groups.items():
+            if self._is_uneven(nodes, self.model.home) or self._is_uneven(nodes, self.schedule.layout.where):
+                self.triggered.append(name)
+                self._even_out(nodes)
+        return self
+
+    def spreads(self, nodes: np.ndarray, where: np.ndarray) -> list[float]:
+        return [resource.spread(where, np.flatnonzero(nodes)) for resource in self.resources]
+
+    def under_floor(self, resource: Resource, nodes: np.ndarray, where: np.ndarray) -> bool:
+        return bool(resource.shares(where)[nodes].max(initial=0) < self.goal.load_floor)
+
+    def _is_uneven(self, nodes: np.ndarray, where: np.ndarray) -> bool:
+        trigger = max(self.goal.trigger_spread, self.goal.target_spread)
+        return not self.goal.repair_only and any(
+            spread > trigger + 1e-9 and not self.under_floor(resource, nodes, where)
+            for resource, spread in zip(self.resources, self.spreads(nodes, where))
+        )
+
+    def _resting_units(self) -> dict[int, str]:
+        """The units that balance leaves alone, with the reason."""
+        cluster, resting = self.model.cluster, {}
+        since = (cluster.taken_at or 0) - 60 * self.goal.cooldown if self.goal.cooldown else np.inf
+        for index, guest in enumerate(cluster.guests):
+            if guest.ha and cluster.auto_rebalance and guest.ha.auto_rebalance:
+                resting[int(self.model.unit_of[index])] = "it is left to Proxmox's own balancer"
+            elif guest.moved_at is not None and guest.moved_at > since:
+                resting[int(self.model.unit_of[index])] = (
+                    f"it moved within the cooldown of {self.goal.cooldown:g} minutes"
+                )
+        return resting
+
+    def _find_overloads(self) -> list[Overload]:
+        model, found = self.model, []
+        # Pressure is an average over time, so it still shows what a recent move has already cured.
+        settled = not any(reason.startswith("it moved") for reason in self.resting.values())
+        for index in np.flatnonzero(model.open).tolist():
+            node = model.nodes[index]
+            if node.cpu_from_history and model.load[index, CPU] > model.ceiling[index, CPU] + 1e-9:
+                found.append(Overload(index, measure(model, "cpu", "used"), model.policy.cpu_ceiling or 0, "CPU load"))
+                continue
+            for name, label in (("cpu", "CPU pressure"), ("memory", "memory pressure")):
+                if settled and 0 < self.goal.pressure_ceiling < node.pressure.get(name, 0):
+                    resource = measure(model, name, "used")
+                    found.append(
+                        Overload(index, resource, resource.shares(model.home)[index] * (1 - PRESSURE_RELIEF), label)
+                    )
+        return found
+
+    def _scope(self, nodes: np.ndarray) -> Scope:
+        units = nodes[self.model.home]
+        units[list(self.resting)] = False
+        pressed = [index for index, node in enumerate(self.model.nodes) if self._is_pressed(node.pressure)]
+        targets = nodes.copy()
+        targets[pressed] = False
+        return Scope(units, targets, self.model.cost, self.spending, self._budget - self._spent(self.schedule))
+
+    def _is_pressed(self, pressure: dict[str, float]) -> bool:
+        return 0 < self.goal.pressure_ceiling < max(pressure.get("cpu", 0), pressure.get("memory", 0))
+
+    def _spent(self, schedule: Schedule) -> np.ndarray:
+        return self.spending[[step.unit for step in schedule.steps]].sum(axis=0)
+
+    def _affordable(self, schedule: Schedule) -> bool:
+        affordable = bool((self._spent(schedule) <= self._budget + 1e-9).all())
+        self.over_budget |= not affordable
+        return affordable
+
+    def _keeps_failover(self, schedule: Schedule) -> bool:
+        kept = self._survives(schedule.layout.where[self.model.unit_of])
+        self.kept_failover |= not kept
+        return kept
+
+    def _search(self, nodes: np.ndarray, budgeted: bool = True) -> Search:
+        """A search for more moves, which leaves no rule more broken than it is by now."""
+        allowed = {name: breach.size for name, breach in find_breaches(self.model, self.schedule.layout.where).items()}
+
+        def acceptable(schedule: Schedule) -> bool:
+            breaches = find_breaches(self.model, schedule.layout.where)
+            return (
+                all(breach.size <= allowed.get(name, 0) for name, breach in breaches.items())
+                and not any(step.parking and step.unit in self.resting for step in schedule.steps)
+                and (not budgeted or self._affordable(schedule))
+                and self._keeps_failover(schedule)
+            )
+
+        scope = self._scope(nodes)
+        return Search(self.schedule.layout, scope if budgeted else replace(scope, budget=UNLIMITED), acceptable)
+
+    def allows(self, schedule: Schedule) -> bool:
+        return self._affordable(schedule) and self._keeps_failover(schedule)
+
+    def adopt(self, schedule: Schedule | None, reason: str, reasons: dict[int, str] | None = None) -> None:
+        """A unit keeps the reason that it first moved for."""
+        if schedule:
+            known = {**(reasons or {}), **self.reasons}
+            self.schedule, self.reasons = schedule, {step.unit: known.get(step.unit, reason) for step in schedule.steps}
+
+    def _repair(self) -> None:
+        scope = replace(self._scope(self.model.open), nodes=self.model.open)
+        ways = repair_rules(self.model, replace(scope, budget=UNLIMITED), self.breaches)
+        if ways and not self._affordable(ways[0]):
+            ways = repair_rules(self.model, scope, self.breaches)
+        self.adopt(next(filter(self.allows, ways), None), "makes room for a repair")
+        self._credit_repairs()
+
+    def _credit_repairs(self) -> None:
+        for name, breach in self.breaches.items():
+            if moved := [unit for unit in breach.units if unit in self.reasons]:
+                self.reasons.update(dict.fromkeys(moved, f"repairs {name}"))
+
+    def _relieve(self, overload: Overload) -> None:
+        if overload.share_in(self.schedule) <= overload.share:
+            return
+        search = self._search(next(nodes for nodes in self.groups.values() if nodes[overload.node]))
+        search = search.within(units=search.scope.units & (self.model.home == overload.node))
+
+        def attempt(share: float) -> Schedule | None:
+            return search.cheapest([overload.band(share)], thorough=False)
+
+        found = attempt(overload.share) or narrow(
+            attempt, overload.share_in, overload.share, overload.share_in(self.schedule)
+        )
+        self.adopt(found, f"relieves {overload.cause} on {self.model.nodes[overload.node].name}")
+
+    def _even_out(self, nodes: np.ndarray) -> None:
+        target = self.goal.target_spread
+        bands = even_bands(self.resources, [target] * len(self.resources), nodes)
+        whole = self._reach(self._search(nodes, budgeted=False), bands)
+        found = whole
+        if whole is None or not self._affordable(whole):
+            found = (whole and self._reach(self._search(nodes), bands)) or self._fall_short(nodes, whole)
+        self.adopt(found, f"evens out {' and '.join(self.goal.balance).replace('cpu', 'CPU')}")
+        self._credit_repairs()
+
+    def _reach(self, search: Search, bands: list[Band]) -> Schedule | None:
+        alone = len(self.groups) == 1 and not self.overloads
+        searches = [search]
+        if alone and self.schedule.steps:
+            # Repairs cost less when they are chosen to help the balance too.
+            mended = {name: breach for name, breach in self.breaches.items() if self.reasons.keys() & breach.units}
+            scope = replace(search.scope, budget=search.scope.budget + self._spent(self.schedule))
+            searches.insert(0, search.restarted(with_duties(self.model, scope, mended)))
+        for each in searches:
+            if found := each.cheapest(bands):
+                if alone and each is searches[0] and (each.scope.duties or not self.breaches):
+                    self.proven_bound = each.proven_bound
+                return found
+        return None
+
+    def _fall_short(self, nodes: np.ndarray, whole: Schedule | None) -> Schedule | None:
+        search = self._search(nodes)
+        rest = nodes & ~stuck_nodes(search, self.resources, nodes)
+        # With the stuck nodes aside, the others are only worth moving if they are uneven themselves.
+        if (rest != nodes).any() and not self._is_uneven(rest, search.start.where):
+            return None
+        search = self._search(rest)
+        found = come_closer(search, self.resources, rest, self.goal.target_spread)
+        if np.isfinite(self._budget).any():
+            whole = whole or come_closer(
+                self._search(rest, budgeted=False), self.resources, rest, self.goal.target_spread
+            )
+            if whole and not self._affordable(whole):
+                found = found or first_steps(search, whole, self.resources)
+        return found
