@@ -48,8 +48,11 @@ def _add_rules(problem: ProblemSolver, resources: list[dict]) -> None:
             problem.add_constraint({spec: {"name": name, "scope": "node", "partitionName": name, limit: at_most_one}})
 
 
-def rebalance(resources: list[dict], band: list[float], swaps: bool, seconds: int) -> dict:
-    """First bring every node's share of memory into the band, then move as little as that allows."""
+def rebalance(resources: list[dict], band: list[float], stages: list[tuple[list[str], int]]) -> dict:
+    """First bring every node's share of memory into the band, then move as little as that allows.
+
+    Each stage is a local search with its own kinds of move, single or swap, and its own time limit.
+    """
     with Stopwatch() as watch:
         problem = ProblemSolver(service_name="benchmark", service_scope="local")
         problem.disable_scuba_logging().set_manifold_backup_params({"uploadPolicy": _NEVER_UPLOAD})
@@ -61,8 +64,9 @@ def rebalance(resources: list[dict], band: list[float], swaps: bool, seconds: in
             problem.add_goal({"capacitySpec": side | {"limit": {"type": _RELATIVE, "globalLimit": share}}})
         problem.add_goal_boundary()
         problem.add_goal({"minimizeMovementSpec": {"name": "cost", "scope": "node", "dimension": "cost"}})
-        kinds = [{"singleMoveTypeSpec": {}}] + [{"swapMoveTypeSpec": {}}] * swaps
-        problem.add_solver({"localSearchSolverSpec": {"moveTypeList": kinds, "solveTime": seconds}})
+        for names, seconds in stages:
+            kinds = [{f"{kind}MoveTypeSpec": {}} for kind in names]
+            problem.add_solver({"localSearchSolverSpec": {"moveTypeList": kinds, "solveTime": seconds}})
         where = problem.solve()["assignment"]
     moves = [
         {"vmid": guest["vmid"], "target": where[str(guest["vmid"])]}

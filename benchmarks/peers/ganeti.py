@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
+import resource
 import subprocess
 import tempfile
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,8 +33,8 @@ def _cluster_text(resources: list[dict]) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections) + "\n\n"
 
 
-def hbal_moves(resources: list[dict], seconds: float) -> Iterator[dict]:
-    """Each move as hbal prints it. It is stopped when the caller closes this, or when its time is up."""
+def hbal_moves(resources: list[dict], seconds: int) -> Iterator[dict]:
+    """Each move as hbal prints it. It is stopped when the caller closes this, or when its CPU time is up."""
     rules = rules_of(resources)
     # It has no rule for pins or for keeping guests together, so the best that it can do is to leave those alone.
     fixed = [*rules.fixed, *rules.pins, *(vmid for group in rules.together for vmid in group)]
@@ -44,13 +44,11 @@ def hbal_moves(resources: list[dict], seconds: float) -> Iterator[dict]:
         command = [ganeti_program("hbal"), "-t", path, "--ignore-dynu", "-g", "0", "--min-gain-limit", "0"]
         command += [f"--exclude-instances={','.join(f'g{vmid}' for vmid in fixed)}"] if fixed else []
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as hbal:
-            deadline = threading.Timer(seconds, hbal.kill)
-            deadline.start()
+            resource.prlimit(hbal.pid, resource.RLIMIT_CPU, (seconds, seconds))
             try:
                 for step in filter(None, map(_STEP.match, hbal.stdout)):
                     yield {"vmid": int(step[1]), "target": step[2]}
                 if hbal.wait() > 0:
                     raise subprocess.CalledProcessError(hbal.returncode, command)
             finally:
-                deadline.cancel()
                 hbal.kill()

@@ -110,13 +110,17 @@ def _bands(resources: list[dict]) -> dict[str, list[float]]:
 
 
 def _rebalancer(resources: list[dict], seconds: int) -> Iterator[dict]:
-    bands = _bands(resources)
-    settings = [("cheapest band", True), ("cheapest band", False)]
-    # On large clusters the centred band costs more and takes as long again.
-    settings += [("centred band", True)] if len(guests_of(resources)) <= SMALL else []
-    for name, swaps in settings:
-        result = ask("rebalancer", resources=resources, band=bands[name], swaps=swaps, seconds=seconds)
-        yield result | {"setting": name + ("" if swaps else ", no swaps")}
+    bands, guests = _bands(resources), len(guests_of(resources))
+    # Its limit is in wall time, so it is lifted wherever the search ends by itself.
+    single, both = (["single"], 3600), (["single", "swap"], 3600 if guests < 10_000 else seconds)
+    searches = {"no swaps": [single], "swaps last": [single, both]}
+    # With 10,000 guests, swaps from the start use up the time with nine tenths of the work undone.
+    searches |= {"swaps": [both]} if guests < 10_000 else {}
+    # On large clusters the centred band costs more.
+    for band in list(bands)[: 2 if guests <= SMALL else 1]:
+        for name, stages in searches.items():
+            result = ask("rebalancer", resources=resources, band=bands[band], stages=stages)
+            yield result | {"setting": f"{band}, {name}"}
 
 
 def _hbal(resources: list[dict], seconds: int) -> Iterator[dict]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
@@ -37,9 +38,7 @@ def render_report(plan: Plan, bandwidth: int = GIB) -> str:
         bandwidth=bandwidth,
     )
     # The page passes through Ansible's variables, where a guest's name must not read as a template.
-    for opening in "{%#":
-        page = page.replace("{" + opening, "&#123;" + opening)
-    return page
+    return re.sub(r"\{(?=[{%#])", "&#123;", page)
 
 
 def _percent(share: float) -> str:

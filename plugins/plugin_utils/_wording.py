@@ -8,6 +8,7 @@ from ..module_utils._model.plan import Blocked, Move, NodeLoad, Plan, Spread
 from ..module_utils._sizes import format_size
 
 NAMED_GUESTS = 5
+_YEAR_9999 = 253_370_764_800
 
 
 def printable(text: str) -> str:
@@ -38,7 +39,7 @@ def title(plan: Plan) -> str:
 
 
 def read_at(plan: Plan) -> str:
-    if plan.taken_at is None:
+    if plan.taken_at is None or plan.taken_at > _YEAR_9999:
         return ""
     return f"as read at {datetime.fromtimestamp(plan.taken_at, timezone.utc):%Y-%m-%d %H:%M} UTC"
 

@@ -1,0 +1,6 @@
+---
+all:
+  hosts:
+    web:
+      ansible_connection: local
+      ansible_python_interpreter: "{{ ansible_playbook_python }}"
