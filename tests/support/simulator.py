@@ -2,15 +2,18 @@
 
 import io
 from contextlib import contextmanager
+from functools import partial
 from unittest import mock
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import requests
 
-from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator import server
+from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox import api
+from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator import access, server
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator.protocol import LOST
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator.simulator import Simulator
 
+TOKEN_HEADERS = {"Authorization": f"PVEAPIToken={access.USER}!{access.TOKEN}={access.TOKEN_SECRET}"}
 _SIZES = ("memory", "used", "reported", "disk", "host_used", "arc", "ksm", "bandwidth", "size")
 
 
@@ -47,6 +50,22 @@ def assert_safe(sim, allow=()):
     assert not acts, "\n".join(acts)
 
 
+class Api:
+    """What the collection's client offers, straight on a simulator: the cheapest way in, for campaigns."""
+
+    def __init__(self, sim, auth=TOKEN_HEADERS):
+        self.get, self.post, self.put = (partial(self._call, sim, auth, method) for method in ("GET", "POST", "PUT"))
+
+    @staticmethod
+    def _call(sim, auth, method, path, /, **params):
+        reply = sim.handle(method, unquote(path), api.form(params), auth)
+        if reply.status == LOST:
+            raise (api.Unreachable if method == "GET" else api.OutcomeUnknown)(f"No reply to {method} {path}")
+        if reply.status != 200:
+            raise api.error_for(method, path, reply.status, reply.reason, reply.errors)
+        return reply.data
+
+
 class InProcess(Simulator):
     """Stands in for the network. A host with a node's name is that node; any other is whichever node is alive."""
 
@@ -71,6 +90,7 @@ class InProcess(Simulator):
 def simulate(description, **settings):
     """No sockets, and a virtual clock. Whatever `requests` sends goes to the simulator."""
     sim = InProcess(description, virtual=True, **settings)
+    sim.api = Api(sim)
     with mock.patch.object(requests.adapters.HTTPAdapter, "send", sim.send):
         yield sim
 
@@ -82,5 +102,7 @@ def serve(description, speed=100, **settings):
     with server.Server(sim) as sim.server:
         sim.options = sim.server.options
         sim.password_options = server.api_options(sim.server.port, password=True) | {"ca_path": sim.options["ca_path"]}
+        sim.api = Api(sim)
+        sim.commands = lambda folder, node: sim.server.commands(node, folder)
         sim.env = server.environment(sim.options)
         yield sim

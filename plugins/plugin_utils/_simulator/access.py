@@ -44,6 +44,9 @@ class Access:
         if headers is None:
             return self.accounts[ROOT]
         headers = {name.lower(): value for name, value in headers.items()}
+        # The stand-in commands, which run as root on a node.
+        if headers.get("authorization") == f"SimulatorRoot={PASSWORD}":
+            return self.accounts[ROOT]
         if headers.get("authorization", "").startswith("PVEAPIToken="):
             name, _, secret = headers["authorization"].removeprefix("PVEAPIToken=").rpartition("=")
             if "!" in name and name in self.accounts and self.accounts[name].secret == secret:

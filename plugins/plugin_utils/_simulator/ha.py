@@ -71,7 +71,7 @@ class HaManager:
 
     def start_request_task(self, guest: Guest, target: str, by: str, user: str) -> Task:
         task = self.world.start_task(guest.node, "hamigrate", guest.vmid, user)
-        task.log.append(f"Requesting HA migration for {guest.sid.upper().replace(':', ' ')} to node {target}")
+        task.log.append(f"Requesting HA migration for {guest.label} to node {target}")
         status = "OK"
         if blockers := self.request(guest, target, by):
             task.log.append(f"cannot migrate resource '{guest.sid}' to node '{target}':")

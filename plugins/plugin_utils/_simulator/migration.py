@@ -33,7 +33,7 @@ class Migrator:
 
     def start(self, move: Migration, user: str) -> Task:
         world, guest = self.world, self.world.guests[move.vmid]
-        task = world.start_task(move.source, "qmigrate" if guest.type == "qemu" else "vzmigrate", guest.vmid, user)
+        task = world.start_task(move.source, guest.task_type, guest.vmid, user)
         if guest.lock:
             world.end_task(task, f"{guest.sid[:2].upper()} is locked ({guest.lock})")
             if world.moving.get(move.vmid) is move:
@@ -59,9 +59,7 @@ class Migrator:
         world, timing = self.world, self.world.timing
         queue = self.failures.get(guest.vmid) or self.failures.get(None)
         failure = queue.pop(0) if queue else Failure()
-        address = world.address(move.target)
-        label = guest.sid.upper().replace(":", " ")
-        world.log(task, f"starting migration of {label} to node '{move.target}' ({address})")
+        world.log_departure(task, guest, move.target)
         refusal = next(obstacles.before_copying(world, guest, move), "")
         unfit = next(obstacles.when_starting(world, guest, move), "") if move.running else ""
         self.referee.judge_fit(move, refusal or unfit)

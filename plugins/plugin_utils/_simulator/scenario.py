@@ -13,12 +13,11 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._errors import EvenkeelError
+from ...module_utils._model.resources import MAX_GUESTS, MAX_NODES
 from ...module_utils._sizes import GIB, MIB, parse_size
 from . import state
 from .state import Guest, Node, Scenario, Size, Storage
 
-MAX_NODES = 1000
-MAX_GUESTS = 100_000
 _PATCH_LEVELS = {"8.4": "8.4.1", "9.1": "9.1.1", "9.2": "9.2.4"}
 _SHARED_TYPES = ("nfs", "cifs", "rbd", "cephfs", "iscsi", "iscsidirect", "zfs", "drbd", "pbs")
 
@@ -37,7 +36,8 @@ def read_scenario(description: object) -> Scenario:
         complete_node(node, scenario.pve)
     for guest in scenario.guests:
         complete_guest(guest)
-    scenario.storages = list({storage.name: storage for storage in (*_usual_storages(), *scenario.storages)}.values())
+    usual = _usual_storages() if scenario.usual_storages else []
+    scenario.storages = list({storage.name: storage for storage in (*usual, *scenario.storages)}.values())
     for storage in scenario.storages:
         storage.shared = storage.shared or storage.type in _SHARED_TYPES
     if scenario.ceph:

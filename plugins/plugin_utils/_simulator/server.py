@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import contextlib
 import json
+import shlex
 import socket
 import ssl
+import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import parse_qsl, unquote
@@ -20,7 +22,7 @@ from urllib.parse import parse_qsl, unquote
 from ...module_utils._errors import EvenkeelError
 from .access import PASSWORD, TOKEN, TOKEN_SECRET, USER
 from .certificate import make_context
-from .protocol import LOST, Reply
+from .protocol import LOST, Reply, Request
 from .simulator import Simulator
 
 HOST = "127.0.0.1"
@@ -28,6 +30,7 @@ _REQUESTS_PER_CONNECTION = 100
 _IDLE_SECONDS = 5
 _MAX_BYTES = 512 * 1024
 _MAX_HEADERS = 64
+_SECRETS = ("password", "otp", "tfa-challenge")
 
 
 def api_options(port: int, *, password: bool = False) -> dict[str, Any]:
@@ -46,6 +49,9 @@ def answer(
     path, _, query = url.partition("?")
     if "transfer-encoding" in headers:
         return Reply(501, None, "chunked transfer encoding not supported")
+    # Outside the API, so that no fault touches it and it is not counted.
+    if path == "/report":
+        return Reply(data=simulator.report())
     if not path.startswith("/api2/json/"):
         return Reply(501, None, "no such uri")
     params: dict[str, Any] = dict(parse_qsl(query, keep_blank_values=True)) if query else {}
@@ -66,9 +72,24 @@ def encode(reply: Reply) -> bytes:
     return b"" if body is None else json.dumps(body, separators=(",", ":")).encode()
 
 
+def _logger(path: Path) -> Callable[[Request], None]:
+    def write(request: Request) -> None:
+        params = {name: "hidden" if name in _SECRETS else value for name, value in request.params.items()}
+        with contextlib.suppress(OSError), path.open("a") as file:
+            file.write(json.dumps({"version": 1, **vars(request), "params": params}) + "\n")
+
+    try:
+        path.open("a").close()
+    except OSError as error:
+        raise EvenkeelError(f"log: cannot write {path}: {error.strerror}.") from None
+    return write
+
+
 class Server:
-    def __init__(self, simulator: Simulator, port: int = 0) -> None:
+    def __init__(self, simulator: Simulator, port: int = 0, log: str | None = None) -> None:
         self.simulator = simulator
+        if log:
+            simulator.on_request = _logger(Path(log))
         self.last_request = time.monotonic()
         self._folder = tempfile.TemporaryDirectory(prefix="evenkeel-simulator-")
         self.ca_path = Path(self._folder.name, "ca.pem")
@@ -88,6 +109,17 @@ class Server:
         self._listeners.append(listener)
         threading.Thread(target=self._accept, args=(listener, node), daemon=True).start()
         return listener.getsockname()[1]
+
+    def commands(self, node: str, folder: Path | None = None) -> Path:
+        """Write stand-ins for a node's pvesh and ha-manager, and return their folder."""
+        folder = folder or Path(self._folder.name, "nodes", node)
+        folder.mkdir(parents=True, exist_ok=True)
+        script = Path(__file__).with_name("stand_in.py")
+        for program in ("pvesh", "ha-manager"):
+            words = [sys.executable, "-IS", script, self.port, self.ca_path, PASSWORD, node, program]
+            (folder / program).write_text(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
+            (folder / program).chmod(0o755)
+        return folder
 
     def close(self) -> None:
         self._closed = True

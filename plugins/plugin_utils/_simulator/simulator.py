@@ -12,8 +12,9 @@ from typing import Any, ClassVar, TypeVar, cast
 
 from ...module_utils._errors import EvenkeelError
 from .access import ROOT, Access
-from .api import ceph, cluster, guests, ha, history, nodes, tasks  # noqa: F401 (they register their endpoints)
+from .api import ceph, cluster, control, guests, ha, history, nodes, tasks  # noqa: F401 (they register their endpoints)
 from .api.call import Call
+from .faults import schedule
 from .ha import HaManager
 from .migration import FAILURE_KINDS, Failure, Migrator
 from .protocol import LOST, Refusal, Reply, Request, Route, find_route
@@ -83,6 +84,9 @@ class Simulator:
         self._traps: list[_Trap] = []
         self._lock = threading.RLock()
         self._depth = 0
+        self.on_request: Callable[[Request], None] | None = None
+        for index, fault in enumerate(self.world.scenario.faults):
+            schedule(self, fault, f"faults[{index}]")
 
     def handle(
         self,
@@ -126,7 +130,7 @@ class Simulator:
                 answer = refusal.reply
             reply = reply or answer
         request.status = reply.status
-        for observer in self.observers:
+        for observer in filter(None, (*self.observers, self.on_request)):
             observer(request)
         return reply
 
@@ -306,6 +310,26 @@ class Simulator:
     @_up_to_date
     def unsafe_acts(self) -> list[UnsafeAct]:
         return self.referee.acts()
+
+    @_up_to_date
+    def report(self) -> dict[str, Any]:
+        world, loads = self.world, self.world.loads()
+        return {
+            "requests": len(self.requests),
+            "writes": len(self.writes),
+            "unsafe": [f"{act.kind}: {act.text}" for act in self.unsafe_acts()],
+            "migrations": [
+                {"vmid": move.vmid, "source": move.source, "target": move.target, "by": move.by}
+                | {"status": (move.task and move.task.status) or "running"}
+                for move in world.migrations
+            ],
+            "nodes": {
+                name: {"online": node.online, "maintenance": node.maintenance}
+                | {"memory_percent": round(100 * loads[name][0] / node.memory, 1)}
+                | {"guests": sorted(guest.vmid for guest in world.guests_on(name))}
+                for name, node in world.nodes.items()
+            },
+        }
 
     @property
     def writes(self) -> list[Request]:

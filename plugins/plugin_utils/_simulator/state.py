@@ -70,6 +70,7 @@ class Storage:
     content: list[str] = field(default_factory=lambda: ["images", "rootdir"])
     # Every node, if empty.
     nodes: list[str] = field(default_factory=list)
+    # By node, in place of size and used. These uses include the guests' disks.
     sizes: dict[str, Size] = field(default_factory=dict)
     uses: dict[str, Size] = field(default_factory=dict)
     # Nodes where it is configured but does not answer.
@@ -121,7 +122,7 @@ class Guest:
     used: Size | None = None
     reported: Size | None = None
     cpus: float = 2
-    # The busy share of its CPUs, now and over the last hour.
+    # The busy share of its CPUs: now, and as evenly spaced samples of the last hour.
     cpu: float = 0.05
     cpu_history: list[float] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
@@ -136,6 +137,8 @@ class Guest:
     pending: dict[str, Any] = field(default_factory=dict)
     snapshots: list[str] = field(default_factory=list)
     replicas: list[str] = field(default_factory=list)
+    # Seconds since its last migration ended.
+    migrated_ago: float | None = None
 
     volumes: list[Volume] = field(default_factory=list, init=False)
     started_at: float = field(default=0.0, init=False)
@@ -154,6 +157,14 @@ class Guest:
     @property
     def sid(self) -> str:
         return f"{'vm' if self.type == 'qemu' else 'ct'}:{self.vmid}"
+
+    @property
+    def label(self) -> str:
+        return self.sid.upper().replace(":", " ")
+
+    @property
+    def task_type(self) -> str:
+        return "qmigrate" if self.type == "qemu" else "vzmigrate"
 
     @property
     def managed(self) -> bool:
@@ -239,6 +250,21 @@ class Account:
 
 
 @dataclass
+class Fault:
+    kind: str
+    # How many requests to migrate pass before it strikes. With 0 it is there from the start.
+    after_moves: int = 0
+    vmid: int | None = None
+    node: str = ""
+    cause: str = "injected fault"
+    how: str = "aborted"
+    method: str = "POST"
+    path: str = "/migrate$"
+    status: int = 595
+    times: int = 1
+
+
+@dataclass
 class Timing:
     """In seconds."""
 
@@ -265,6 +291,9 @@ class Scenario:
     # Left out, it follows from the nodes that are online.
     quorate: bool | None = None
     storages: list[Storage] = field(default_factory=list)
+    # Whether local, local-lvm, local-zfs and shared exist besides those listed.
+    usual_storages: bool = True
+    faults: list[Fault] = field(default_factory=list)
     mappings: list[Mapping] = field(default_factory=list)
     vnets: list[Vnet] = field(default_factory=list)
     ha_rules: list[HaRule] = field(default_factory=list)

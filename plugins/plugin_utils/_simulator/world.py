@@ -32,9 +32,19 @@ class World:
         for node in scenario.nodes:
             node.booted_at, node.down_since = now - 30 * _DAY, now - _DAY
         for guest in scenario.guests:
-            guest.started_at = now - 7 * _DAY
+            guest.started_at = now - (7 * _DAY if guest.migrated_ago is None else guest.migrated_ago)
+            if guest.migrated_ago is not None:
+                self._remember_migration(guest)
+        self._taken_at_start = self.storage_use()
         self.refresh_statistics()
         self.past.clear()
+
+    def _remember_migration(self, guest: Guest) -> None:
+        source = next((name for name in self.nodes if name != guest.node), guest.node)
+        task = self.start_task(source, guest.task_type, guest.vmid, "root@pam", guest.started_at - 30)
+        self.log_departure(task, guest, guest.node)
+        self.end_task(task)
+        task.ended_at = guest.started_at
 
     @property
     def now(self) -> float:
@@ -94,8 +104,9 @@ class World:
 
     def storage_figures(self, storage: Storage, node: str, taken: dict[tuple[str, str], int]) -> tuple[int, int]:
         size = storage.sizes.get(node, storage.size)
-        disks = taken.get((storage.name, "" if storage.shared else node), 0)
-        return min(size, max(0, storage.uses.get(node, storage.used) + disks)), size
+        key = storage.name, "" if storage.shared else node
+        others = storage.uses[node] - self._taken_at_start.get(key, 0) if node in storage.uses else storage.used
+        return min(size, max(0, others + taken.get(key, 0))), size
 
     def changed(self) -> None:
         """Let the statistics and HA notice, each at its own next round."""
@@ -138,14 +149,17 @@ class World:
             "diskwrite": 0,
         }
 
-    def start_task(self, node: str, kind: str, subject: object, user: str) -> Task:
-        pid = 10000 + 7 * len(self.tasks)
-        upid = f"UPID:{node}:{pid:08X}:{pid * 100:08X}:{int(self.now):08X}:{kind}:{subject}:{user}:"
-        task = self.tasks[upid] = Task(upid, node, kind, str(subject), user, pid, self.now)
+    def start_task(self, node: str, kind: str, subject: object, user: str, at: float | None = None) -> Task:
+        pid, at = 10000 + 7 * len(self.tasks), at or self.now
+        upid = f"UPID:{node}:{pid:08X}:{pid * 100:08X}:{int(at):08X}:{kind}:{subject}:{user}:"
+        task = self.tasks[upid] = Task(upid, node, kind, str(subject), user, pid, at)
         return task
 
     def log(self, task: Task, text: str) -> None:
         task.log.append(f"{time.strftime('%Y-%m-%d %H:%M:%S', time.gmtime(self.now))} {text}")
+
+    def log_departure(self, task: Task, guest: Guest, target: str) -> None:
+        self.log(task, f"starting migration of {guest.label} to node '{target}' ({self.address(target)})")
 
     def end_task(self, task: Task, status: str = "OK") -> None:
         task.ended_at, task.status = self.now, status

@@ -92,9 +92,11 @@ def export(call: Call) -> Row:
             gauges = {"cpu_current": cpu, "cpu_max": node.cpus, "mem_used": memory, "mem_total": node.memory}
             rows += _samples(f"node/{node.name}", moment, **gauges, uptime=int(moment - node.booted_at))
             # A node knows a guest only from the moment that it arrived.
-            for guest in (guest for guest in guests if guest.running and moment >= guest.started_at):
+            for guest in (guest for guest in guests if moment + 10 >= guest.shown_start or moment == moments[-1]):
                 assert guest.shown
-                gauges = {"cpu_current": _guest_cpu(guest, world.now - moment), "cpu_max": guest.cpus}
+                cpu = _guest_cpu(guest, world.now - moment) if guest.running else 0
+                uptime = max(int(moment - guest.shown_start), 0) if guest.running else 0
+                gauges = {"cpu_current": cpu, "cpu_max": guest.cpus, "disk_total": guest.disk}
                 gauges |= {"mem_used": guest.shown["mem"], "mem_total": guest.memory}
-                rows += _samples(f"{guest.type}/{guest.vmid}", moment, **gauges, uptime=int(moment - guest.started_at))
+                rows += _samples(f"{guest.type}/{guest.vmid}", moment, **gauges, uptime=uptime)
     return {"data": rows}

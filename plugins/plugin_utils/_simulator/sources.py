@@ -1,0 +1,50 @@
+"""Where a simulator's cluster comes from: a scenario, a snapshot, or the demo."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ...module_utils._errors import EvenkeelError
+from ...module_utils._model.loading import load_cluster
+from ...module_utils._sizes import MIB
+from .snapshot import describe
+
+DEMO = Path(__file__).with_name("demo.yml")
+MAX_BYTES = 4 * MIB
+
+
+class _Loader(yaml.SafeLoader):
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        # Aliases of aliases let a small file describe an enormous one.
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.MarkedYAMLError(problem="aliases are not supported", problem_mark=self.peek_event().start_mark)
+        return super().compose_node(parent, index)
+
+
+def description_from(cluster: Any = None, scenario: Any = None, locate: Callable[[str], Path] = Path) -> Any:
+    """Each is given inline or as a path. With neither, it is the demo."""
+    if cluster is not None:
+        return describe(load_cluster(cluster, locate))
+    if scenario is None or isinstance(scenario, str):
+        return _read_yaml(DEMO if scenario is None else locate(scenario.strip()))
+    return scenario
+
+
+def _read_yaml(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) <= MAX_BYTES:
+            return yaml.load(data, _Loader)
+        problem = f"it is over the limit of {MAX_BYTES // MIB} MiB"
+    except OSError as error:
+        problem = f"cannot read it: {error.strerror}"
+    except (yaml.YAMLError, ValueError) as error:
+        problem = "it is not valid YAML: " + " ".join(str(error).split())
+    except RecursionError:
+        problem = "it is nested hundreds of levels deep"
+    raise EvenkeelError(f"scenario {path}: {problem}.")
