@@ -87,7 +87,8 @@ class Replay:
     def run(self, balancer: Callable[[Replay], list[dict]]) -> dict:
         """Each sample is judged before the run that sees it, so a move only counts for the samples after it."""
         totals: Counter = Counter()
-        for self.step in range(len(self.memory)):
+        for step in range(len(self.memory)):
+            self.step = step
             self.reply()
             memory, cpu = np.array([(node["mem"] / node["maxmem"], node["cpu"]) for node in self.nodes]).T
             overloads = {"memory": memory > MEMORY_CEILING, "cpu": cpu > CPU_CEILING}
