@@ -46,5 +46,5 @@ options:
     type: path
 requirements:
   - proxmoxer >= 2.3
-  - requests >= 2.32.3
+  - requests
 """

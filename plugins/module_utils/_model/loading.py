@@ -17,8 +17,8 @@ from .resources import check_cluster, cluster_from_resources
 SNAPSHOT_VERSION = 1
 PLAN_VERSION = 1
 MAX_BYTES = 64 * MIB
-# Eight times what the largest cluster needs. Each costs far more in memory than its two bytes in a file.
-MAX_CONTAINERS = 2_000_000
+# Each costs far more in memory than its few bytes in a file. A guest takes about 30.
+MAX_VALUES = 4_000_000
 
 _SAVING = "Save it with cluster_info's dest, or with: pvesh get /cluster/resources --output-format json"
 
@@ -90,10 +90,8 @@ def _parsed(value: Any, what: str, locate: Callable[[str], Path], advice: str) -
 
 
 def _from_json(data: bytes, what: str, advice: str) -> Any:
-    if len(data) > MAX_BYTES or data.count(b"[") + data.count(b"{") > MAX_CONTAINERS:
-        raise EvenkeelError(
-            f"{what}: it is over the limit of {MAX_BYTES // MIB} MiB or {MAX_CONTAINERS:,} lists and mappings."
-        )
+    if len(data) > MAX_BYTES or sum(map(data.count, (b"[", b"{", b","))) > MAX_VALUES:
+        raise EvenkeelError(f"{what}: it is over the limit of {MAX_BYTES // MIB} MiB or {MAX_VALUES:,} values.")
     try:
         return json.loads(data)
     except json.JSONDecodeError as error:

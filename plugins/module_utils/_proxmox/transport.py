@@ -12,6 +12,7 @@ from proxmoxer import ProxmoxAPI, ResourceException
 from proxmoxer.backends.https import ProxmoxHTTPAuthBase
 from requests.adapters import HTTPAdapter
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
+from urllib3.util.ssl_match_hostname import CertificateError
 
 from .._errors import EvenkeelError
 from .api import error_for
@@ -34,9 +35,10 @@ def tls_context(settings: Settings) -> ssl.SSLContext:
     # Not create_default_context: from Python 3.13 its strict mode rejects the CA that Proxmox makes for a cluster.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_2
+    # urllib3 then checks the name itself. Before version 2 it hides an IP address from Python's check.
+    context.check_hostname = False
     trusted = settings.ca_path or os.environ.get("REQUESTS_CA_BUNDLE")
     if not settings.validate_certs:
-        context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
     elif trusted:
         try:
@@ -56,6 +58,8 @@ class _SharedContextAdapter(HTTPAdapter):
     def __init__(self, context: ssl.SSLContext) -> None:
         super().__init__(pool_maxsize=_CONNECTIONS)
         self._tls = {"ssl_context": context, "cert_reqs": context.verify_mode}
+        # Before 2.32, requests takes them from here.
+        self.poolmanager.connection_pool_kw.update(self._tls)
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         return super().build_connection_pool_key_attributes(request, False)[0], dict(self._tls)
@@ -122,9 +126,9 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _failure(error: requests.RequestException) -> HostFailure:
     causes = list(_causes(error))
     for cause in causes:
-        if isinstance(cause, ssl.SSLCertVerificationError):
+        if isinstance(cause, (ssl.SSLCertVerificationError, CertificateError)):
             advice = "Set ca_path to a copy of /etc/pve/pve-root-ca.pem, and api_host to a name in the certificate"
-            problem = getattr(cause, "verify_message", "verification failed").rstrip(".")
+            problem = getattr(cause, "verify_message", str(cause)).rstrip(".")
             return HostFailure(f"its TLS certificate is not trusted ({problem}). {advice}", sent=False, lasting=True)
     # urllib3 counts a refused connection and an unknown name among its ConnectTimeoutErrors.
     sent = not any(isinstance(cause, (ConnectTimeoutError, ProxyError)) for cause in causes)

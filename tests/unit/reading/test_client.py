@@ -126,6 +126,7 @@ def test_a_host_that_accepts_and_never_answers():
         assert api_of(sim, api_host=hosts, api_timeout=1).get("/version")
 
 
+@pytest.mark.filterwarnings("ignore:Unverified HTTPS")
 @pytest.mark.parametrize("login", [api_of, with_password])
 def test_tls_is_verified_unless_turned_off(login):
     with serve(LAB) as sim, serve(LAB) as other:
@@ -134,6 +135,13 @@ def test_tls_is_verified_unless_turned_off(login):
                 login(sim, ca_path=authority).post(MIGRATE, target="B")
         assert sim.requests == []
         assert login(sim, ca_path=None, validate_certs=False).get("/version")
+
+
+def test_a_certificate_for_another_name_is_not_trusted():
+    # 127.1 is the simulator's own address, spelled as its certificate does not.
+    with serve(LAB) as sim, pytest.raises(Unreachable, match=r"not trusted \(hostname '127\.1' doesn't match"):
+        api_of(sim, api_host=["127.1"]).post(MIGRATE, target="B")
+    assert sim.requests == []
 
 
 def test_a_bad_authority_file(sim, tmp_path):
