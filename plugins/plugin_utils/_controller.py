@@ -64,8 +64,9 @@ class ControllerAction(ActionBase):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        given = self._given_options()
+        given: dict[str, Any] = {}
         try:
+            given = self.given_options()
             return {"changed": False, **self.execute(self._validated(given))}
         except EvenkeelError as error:
             secrets = {str(given[name]) for name in self.secret_options if name in given}
@@ -82,7 +83,8 @@ class ControllerAction(ActionBase):
         beside = Path(self._loader.get_basedir(), typed)
         return beside if not typed.exists() and beside.exists() else typed
 
-    def _given_options(self) -> dict[str, Any]:
+    def given_options(self) -> dict[str, Any]:
+        """The options that the user set, before defaults and validation."""
         environment: dict[str, Any] = {}
         self._compute_environment_string(environment)
         environment = {**os.environ, **environment}

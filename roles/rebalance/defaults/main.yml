@@ -1,0 +1,3 @@
+---
+rebalance_cluster: ""
+rebalance_apply: true
