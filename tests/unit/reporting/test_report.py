@@ -45,8 +45,6 @@ def test_the_page_tells_the_whole_plan():
 def test_bars_follow_the_loads_and_mark_one_over_the_ceiling():
     tags = Page(sample_plan(nodes=[sample_node("a", 130.0, 52.5)])).tags
     bars = [(given["class"], given["style"]) for tag, given in tags if tag == "i" and "style" in given]
-        (attributes["class"], attributes["style"]) for tag, attributes in tags if "style" in attributes and tag == "i"
-    ]
     assert bars[:2] == [("over", "width:100.0%"), ("after", "width:52.5%")]
 
 
