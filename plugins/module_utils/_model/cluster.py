@@ -123,7 +123,8 @@ class Guest:
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.vmid})"
+        # A guest that is yet to be placed has no VMID of its own.
+        return f"{self.name} ({self.vmid})" if self.node else self.name
 
 
 @dataclass

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from .capacity import GUESTS
 from .greedy import fill, hardest_first
 from .layout import ROUNDING, Layout
 from .model import NOWHERE
@@ -42,9 +41,7 @@ def squeeze_in(layout: Layout, unit: int, prices: np.ndarray, usable: np.ndarray
 
 def _shortfall(layout: Layout, unit: int, nodes: np.ndarray | int) -> np.ndarray:
     model = layout.model
-    room = layout.room
-    room[:, GUESTS] = np.minimum(layout.crowd_limits(), model.marks.crowd_limit[unit]) - layout.load[:-1, GUESTS]
-    return np.maximum(model.takes[unit] - room[nodes] - ROUNDING, 0) * (model.takes[unit] > 0)
+    return np.maximum(model.takes[unit] - layout.room_for(unit)[nodes] - ROUNDING, 0) * (model.takes[unit] > 0)
 
 
 def _in_the_way(

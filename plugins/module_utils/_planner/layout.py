@@ -39,6 +39,14 @@ class Layout:
     def copy(self) -> Layout:
         return self.select(...)
 
+    def with_guests_on(self, guest_nodes: np.ndarray) -> Layout:
+        """A copy with each guest on the node of that index. A unit goes where its last guest is."""
+        where = np.empty_like(self.where)
+        where[self.model.unit_of] = guest_nodes
+        layout, moved = self.copy(), np.flatnonzero(where != self.where)
+        layout.move(moved, where[moved])
+        return layout
+
     def select(self, rows: object) -> Layout:
         """Copy some rows of a stack. None stacks a single layout, and a number unstacks one."""
         chosen = copy(self)
@@ -60,6 +68,12 @@ class Layout:
         for most, mark in self.model.marks.crowd_marks.items():
             limits[(self.seen[mark, :-1] > 0) & (limits > most)] = most
         return limits
+
+    def room_for(self, unit: int) -> np.ndarray:
+        """As `room`, with the number of guests that coschedule rules would leave room for, the unit's own too."""
+        room = self.room
+        room[:, GUESTS] = np.minimum(self.crowd_limits(), self.model.marks.crowd_limit[unit]) - self.load[:-1, GUESTS]
+        return room
 
     def moved(self) -> np.ndarray:
         return np.flatnonzero(self.where != self.model.home)

@@ -33,7 +33,7 @@ def read_policy(options: dict[str, Any]) -> Policy:
     policy = Policy(
         memory_reserve=_reserves(given.get("memory_reserve", {})),
         storage_map={
-            str(source): _word(target, "storage_map") for source, target in given.get("storage_map", {}).items()
+            str(source): one_word(target, "storage_map") for source, target in given.get("storage_map", {}).items()
         },
         exclude_nodes=words(given.get("exclude_nodes", []), "exclude_nodes"),
         rules=[_rule(entry, number) for number, entry in enumerate(rules, 1)],
@@ -60,8 +60,8 @@ def in_range(value: float, what: str, low: float, high: float) -> float:
 
 def words(value: object, what: str) -> list[str]:
     """A list, or the items of one string with commas, as a survey gives."""
-    items = value if isinstance(value, list) else _word(value, what).split(",")
-    return [word for item in items if (word := _word(item, what))]
+    items = value if isinstance(value, list) else one_word(value, what).split(",")
+    return [word for item in items if (word := one_word(item, what))]
 
 
 def node_sets(value: object, what: str) -> dict[str, list[str]]:
@@ -70,14 +70,14 @@ def node_sets(value: object, what: str) -> dict[str, list[str]]:
     return {str(name): words(nodes, f"{what}.{name}") for name, nodes in value.items()}
 
 
-def _word(value: object, what: str) -> str:
+def one_word(value: object, what: str) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int)):
         raise EvenkeelError(f"{what}: expected a name or a number, not {str(value)[:60]}.")
     return str(value).strip()
 
 
-def _whole_number(value: object, what: str) -> int:
-    word = _word(value, what)
+def whole_number(value: object, what: str) -> int:
+    word = one_word(value, what)
     if not _is_number(word):
         raise EvenkeelError(f"{what}: {word[:60]!r} is not a whole number of 0 or more.")
     return int(word)
@@ -92,17 +92,17 @@ def _reserves(value: object) -> dict[str, int]:
     return {str(node): parse_size(size, f"memory_reserve of {node}") for node, size in sizes.items()}
 
 
-def _lower_keys(entry: dict[Any, Any]) -> dict[str, Any]:
+def lower_keys(entry: dict[Any, Any]) -> dict[str, Any]:
     return {str(key).strip().lower(): value for key, value in entry.items() if value is not None}
 
 
 def _rule(entry: object, number: int) -> Rule:
     if not isinstance(entry, dict):
         raise EvenkeelError(f"rule {number}: expected a mapping with type and guests.")
-    fields = _lower_keys(entry)
-    name = _word(fields.get("name", number), f"rule {number}: name")
+    fields = lower_keys(entry)
+    name = one_word(fields.get("name", number), f"rule {number}: name")
     what = f"rule {name}"
-    kind = _word(fields.get("type", ""), f"{what}: type").lower().replace("-", "_")
+    kind = one_word(fields.get("type", ""), f"{what}: type").lower().replace("-", "_")
     if kind not in _RULE_KEYS:
         raise EvenkeelError(f"{what}: the type {kind!r} is not one of {', '.join(_RULE_KEYS)}.")
     needed, optional = _RULE_KEYS[kind]
@@ -118,9 +118,9 @@ def _rule(entry: object, number: int) -> Rule:
         type=kind,
         guests=_selector(fields["guests"], f"{what}: guests"),
         from_guests=_selector(fields["from_guests"], f"{what}: from_guests") if "from_guests" in fields else None,
-        domain=_word(fields["domain"], f"{what}: domain") if "domain" in fields else None,
+        domain=one_word(fields["domain"], f"{what}: domain") if "domain" in fields else None,
         nodes=words(fields.get("nodes", []), f"{what}: nodes"),
-        limit=_whole_number(fields["limit"], f"{what}: limit") if "limit" in fields else None,
+        limit=whole_number(fields["limit"], f"{what}: limit") if "limit" in fields else None,
         soft=soft,
     )
 
@@ -130,12 +130,12 @@ def _selector(value: object, what: str) -> Selector:
         entries = words(value, what)
         vmids = [int(entry) for entry in entries if _is_number(entry)]
         return Selector(vmids=vmids, names=[entry for entry in entries if not _is_number(entry)])
-    fields = _lower_keys(value)
+    fields = lower_keys(value)
     if unknown := fields.keys() - {"vmids", "names", "tags", "pools", "query"}:
         raise EvenkeelError(f"{what}: {', '.join(sorted(unknown))} is not one of vmids, names, tags, pools, query.")
-    query = _word(fields.get("query", ""), f"{what}: query")
+    query = one_word(fields.get("query", ""), f"{what}: query")
     if len(query) > MOST_QUERY_CHARACTERS:
         raise EvenkeelError(f"{what}: the query is longer than the limit of {MOST_QUERY_CHARACTERS} characters.")
     lists = {key: words(fields.get(key, []), f"{what}: {key}") for key in ("vmids", "names", "tags", "pools")}
-    vmids = [_whole_number(entry, f"{what}: vmids") for entry in lists["vmids"]]
+    vmids = [whole_number(entry, f"{what}: vmids") for entry in lists["vmids"]]
     return Selector(vmids, lists["names"], lists["tags"], lists["pools"], query or None)

@@ -71,6 +71,8 @@ def pack(
     best.left_out = np.setdiff1d(failed, hopeless).tolist()
     if best.left_out:
         best = _try_harder(base, rest, best, strategy, effort, usable)
+        if not best.left_out:
+            best = _restored(best, rest, strategy, usable)
     return Packing(best.layout, sorted(best.left_out + hopeless.tolist()), best.impossible or bool(hopeless.size))
 
 
@@ -155,6 +157,16 @@ def _try_harder(
             return Packing(_arranged(base, units, outcome.where), [])
         impossible = outcome.proven
     return Packing(best.layout, best.left_out, impossible)
+
+
+def _restored(packing: Packing, units: np.ndarray, strategy: Strategy, usable: np.ndarray) -> Packing:
+    """A fallback cares only for fit. Where rules were the difficulty, the other units can follow the strategy."""
+    model = packing.layout.model
+    plain = units[~model.marks.carries[units].any(axis=1)]
+    if not 0 < len(plain) < len(units):
+        return packing
+    again = _attempt(lifted(packing.layout, plain), hardest_first(model, plain, strategy, usable), strategy, usable)
+    return packing if again.left_out else again
 
 
 def _evict(packing: Packing, prices: np.ndarray, most: int, usable: np.ndarray) -> Packing:
