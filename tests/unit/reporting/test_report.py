@@ -93,6 +93,11 @@ def test_at_most_eight_moves_overlap():
     assert [start for start, _ in timetable(moves, GIB)] == [0] * 8 + [21]
 
 
+def test_a_waiting_move_holds_up_no_other():
+    moves = [sample_move()] * 9 + [sample_move(source="c", target="d")]
+    assert timetable(moves, GIB)[-2:] == [(168, 189), (0, 21)]
+
+
 def test_durations():
     assert [format_duration(seconds) for seconds in (5, 150.1, 7190)] == ["5 s", "3 min", "2 h 0 min"]
 
