@@ -15,6 +15,7 @@ from support.guest import CACHE, wait_for
 VERSION = "1.34.3"
 PROGRAMS = CACHE / f"kubernetes-{VERSION}" / "bin"
 ADMIN_TOKEN = "test-administrator"
+PODS = "/api/v1/namespaces/default/pods"
 
 
 def install():
@@ -69,6 +70,23 @@ class Kubernetes:
 
     def add_node(self, name):
         self.call("POST", "/api/v1/nodes", {"metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}}})
+
+    def add_pod(self, name, controller="ReplicaSet", node="n1", metadata=None, **spec):
+        owner = {"apiVersion": "apps/v1", "kind": controller, "name": "x", "uid": "1", "controller": True}
+        metadata = {
+            "name": name,
+            "labels": {"app": name},
+            "ownerReferences": [owner] * bool(controller),
+            **(metadata or {}),
+        }
+        # With no kubelet, only a pod without a grace period ever goes.
+        usual = {"nodeName": node, "terminationGracePeriodSeconds": 0, "containers": [{"name": "c", "image": "none"}]}
+        self.call("POST", PODS, {"metadata": metadata, "spec": {**usual, **spec}})
+        status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+        self.call("PATCH", f"{PODS}/{name}/status", {"status": status})
+
+    def pods(self):
+        return [pod["metadata"]["name"] for pod in self.call("GET", PODS)["items"]]
 
     def node(self, name):
         return self.call("GET", f"/api/v1/nodes/{name}")

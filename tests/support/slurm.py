@@ -27,10 +27,12 @@ TaskPlugin=task/none
 MpiDefault=none
 MailProg=/bin/true
 SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
 SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdTimeout=0
 ReturnToService=1
+RebootProgram=/bin/true
 NodeName=n[1-{count}] NodeHostname=host[1-{count}] NodeAddr=127.0.0.1 Port=[17001-{last_port}] CPUs=4
 PartitionName=all Nodes=ALL Default=YES
 """
@@ -58,7 +60,9 @@ class Slurm:
         self.init = None
 
     def run(self, *command, check=True):
-        done = subprocess.run(command, env=self.env, cwd=self.home, capture_output=True, text=True, timeout=60)
+        done = subprocess.run(
+            command, env=self.env, cwd=self.home, input="", capture_output=True, text=True, timeout=60
+        )
         assert not (check and done.returncode), f"{command}: {done.stdout}{done.stderr}"
         return done.stdout
 

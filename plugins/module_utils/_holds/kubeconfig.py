@@ -81,7 +81,7 @@ def _read_yaml(path: str, content: bytes, deadline: Deadline) -> Any:
         except HoldError:
             raise HoldError("reading YAML needs PyYAML or kubectl on this host; JSON needs neither") from None
     try:
-        return yaml.safe_load(content)
+        return yaml.safe_load(content) or {}
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise HoldError("it is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from None

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from .record import HELD, Hold, HoldError, NodeState, from_json, to_json
 
 _MARKER = "evenkeel-hold:"
+# Anywhere in a line, so that typing beside a marker does not release the node.
+_SPAN = re.compile(rf'`?{_MARKER} *([{{"][^`]*)`?')
 
 
 def holds_in_force(description: str | None, node: str) -> list[Hold]:
@@ -15,22 +19,22 @@ def holds_in_force(description: str | None, node: str) -> list[Hold]:
 def read_markers(description: str, node: str) -> dict[str, Hold]:
     records: dict[str, Hold] = {}
     for number, line in enumerate(description.split("\n"), 1):
-        record = _parse(line, f"The hold on line {number} of the notes of node {node}")
-        if record and records.setdefault(record.owner, record) != record:
-            raise HoldError(f"The notes of node {node} have two holds by {record.owner}. Delete one.")
+        for text in _SPAN.findall(line):
+            record = from_json(text, f"The hold on line {number} of the notes of node {node}")
+            if records.setdefault(record.owner, record) != record:
+                raise HoldError(f"The notes of node {node} have two holds by {record.owner}. Delete one.")
     return records
 
 
 def with_marker(description: str, owner: str, record: Hold | None) -> str:
     """The notes with one owner's marker replaced or removed, and every other line as it was."""
     lines = description.removesuffix("\n").split("\n") if description else []
-    kept = [line for line in lines if getattr(_parse(line, "A hold"), "owner", None) != owner]
+    kept = []
+    for line in lines:
+        rest = _SPAN.sub(lambda span: "" if from_json(span[1], "A hold").owner == owner else span[0], line)
+        if rest == line or rest.strip():
+            kept.append(rest)
     if record:
         # The notes are Markdown: inside a code span, a reason stays text.
         kept.append("`" + f"{_MARKER} {to_json(record)}".replace("`", "\\u0060") + "`")
     return "".join(line + "\n" for line in kept)
-
-
-def _parse(line: str, where: str) -> Hold | None:
-    text = line.strip("` \t\r\ufeff")
-    return from_json(text[len(_MARKER) :], where) if text.startswith(_MARKER) else None

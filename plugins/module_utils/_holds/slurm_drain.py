@@ -7,6 +7,7 @@ also keeps the user and the second that Slurm stamped on it, and requires those 
 
 from __future__ import annotations
 
+import fcntl
 import os
 import re
 import time
@@ -76,8 +77,10 @@ class Drains:
 
     def _update(self, node: SlurmNode, *settings: str) -> None:
         """Slurm has no conditional write, so look again at the last moment, with this host's other writers shut out."""
-        lock = self._lock()
+        lock = self._open_folder()
         try:
+            while not _try_lock(lock):
+                self._scontrol.deadline.pause(0.02)
             now = self._scontrol.node(node.name)
             if (now.stamp, "DRAIN" in now.flags, now.troubles) != (node.stamp, "DRAIN" in node.flags, node.troubles):
                 raise Conflict(f"{node.name} has just changed.")
@@ -85,21 +88,21 @@ class Drains:
         finally:
             os.close(lock)
 
-    def _lock(self) -> int:
-        import fcntl
-
+    def _open_folder(self) -> int:
         folder = os.path.join(self._state_dir, "drains")
         try:
             os.makedirs(folder, mode=0o700, exist_ok=True)
-            lock = os.open(folder, os.O_RDONLY)
+            return os.open(folder, os.O_RDONLY)
         except OSError as error:
             raise HoldError(f"state_dir: cannot use {folder}: {error.strerror}.") from error
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return lock
-            except BlockingIOError:
-                self._scontrol.deadline.pause(0.02)
 
     def _stamp_path(self, node: SlurmNode) -> str:
         return os.path.join(self._state_dir, "drains", f"{node.name}.v1")
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

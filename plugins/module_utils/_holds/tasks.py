@@ -6,8 +6,8 @@ import json
 import re
 from typing import Any
 
+from .._durations import parse_duration
 from . import eviction
-from .duration import parse_duration
 from .keeper import LIMITED, Keeper, Outcome
 from .kubernetes import Kubernetes
 from .record import HELD, RELEASED, Hold, HoldError, NodeState, clock_time, owner_name
@@ -18,7 +18,7 @@ def set_hold(keeper: Keeper, options: dict[str, Any]) -> dict[str, Any]:
     given = {name: None if value == "" and name != "node" else value for name, value in options.items()}
     owner = owner_name(options["owner"])
     if given["state"] == RELEASED:
-        seconds = None if given["duration"] is None else parse_duration(given["duration"])
+        seconds = None if given["duration"] is None else _release_seconds(given["duration"])
         return _result(keeper.release(given["node"], owner, seconds, given["reason"]), owner)
     if given["duration"] is not None:
         raise HoldError("duration is for state released. A hold lasts until it is released.")
@@ -44,6 +44,14 @@ def list_holds(keeper: Keeper, node: str | None, owner: str | None) -> dict[str,
         "summary": [f"{each.name}: {line}" for each in states for line in (*_lines(each, only), *each.others)]
         + [f"{name}: offline, so its holds cannot be read" for name in offline],
     }
+
+
+def _release_seconds(typed: str) -> int:
+    seconds = round(parse_duration(typed, "duration"))
+    # Slurm's users would mean minutes, and Ansible's seconds.
+    if seconds and typed.strip()[-1].isdigit():
+        raise HoldError(f"duration: {typed!r} needs a unit, as in 30m or 2h.")
+    return seconds
 
 
 def _hold(keeper: Keeper, owner: str, given: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .record import HoldError
+from ._errors import EvenkeelError
 
 _UNITS = {
     name: seconds
@@ -21,15 +21,14 @@ _PART = r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([a-z]+) ?"
 _LONGEST = 365 * 86400
 
 
-def parse_duration(value: object) -> int:
-    """Seconds. A bare number is refused: Slurm would read it as minutes, and Ansible as seconds."""
+def parse_duration(value: object, what: str) -> float:
+    """Seconds, from forms such as 90, 30m, 1h30m and "2 hours". A bare number is seconds."""
     text = " ".join(str(value).lower().split())
-    if text == "0":
-        return 0
+    text += "s" if text.replace(".", "").isdigit() else ""
     parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART})+", text) else []
     if not parts or any(unit not in _UNITS for _amount, unit in parts):
-        raise HoldError(f"duration: {value!r} is not a time with its unit, such as 30m, 2h or 1d.")
-    seconds = round(sum(float(amount) * _UNITS[unit] for amount, unit in parts))
+        raise EvenkeelError(f"{what}: {value!r} is not a time such as 30s, 5m, 2h or 1d.")
+    seconds = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
     if seconds > _LONGEST:
-        raise HoldError(f"duration: {value!r} is more than a year.")
+        raise EvenkeelError(f"{what}: {value!r} is more than a year.")
     return seconds
