@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection
+from copy import copy
 
 from .._model.cluster import Cluster
 from .._model.policy import Policy
 from .compatibility import Purpose
 from .layout import Layout
 from .model import Model
+from .rules import BoundRule
 
 
 class Guard:
@@ -23,14 +26,71 @@ class Guard:
         waived = [rule.name for rule in strict.rules if rule.soft or (rule.type == "together" and not rule.by_ha)]
         self._model = strict.relaxed(waived) if waived else strict
         self._layout = Layout(self._model)
-        self._units = dict(zip((guest.vmid for guest in cluster.guests), self._model.unit_of.tolist()))
+        self._vmids = [guest.vmid for guest in cluster.guests]
+        self._units = dict(zip(self._vmids, self._model.unit_of.tolist()))
+        self._started: set[tuple[int, int]] = set()
+        self._rules: dict[tuple[str, int], list[BoundRule]] = defaultdict(list)
+        for rule in strict.rules:
+            if rule.type == "apart" or (rule.type == "together" and not rule.soft):
+                for index in rule.guests + (rule.from_guests or []):
+                    self._rules[rule.type, self._vmids[index]].append(rule)
+
+    def copy(self) -> Guard:
+        twin = copy(self)
+        twin._layout, twin._started = self._layout.copy(), set(self._started)
+        return twin
 
     def refusals(self, vmid: int, target: str) -> list[str]:
         """Why the guest may not start for the target now. Empty if it may."""
-        unit, node = self._units[vmid], self._model.cluster.node(target, "target")
-        reasons = self._layout.why_not(unit, self._model.node_index[node.name], gathering=False)
-        return self._model.why_tied(unit) + [f"{node.name} {reason}" for reason in reasons]
+        unit, node = self._locate(vmid, target)
+        reasons = self._layout.why_not(unit, node, gathering=False)
+        return self._model.why_tied(unit) + [f"{self._model.nodes[node].name} {reason}" for reason in reasons]
+
+    def obstacles(self, vmid: int, target: str) -> list[str]:
+        """Those refusals that no other guest's move can cure."""
+        unit, node = self._locate(vmid, target)
+        reasons = [] if node == self._model.home[unit] else self._model.why_unfit(unit, node)
+        return self._model.why_tied(unit) + [f"{self._model.nodes[node].name} {reason}" for reason in reasons]
 
     def start(self, vmid: int, target: str) -> None:
         """Count a move as in flight, to judge further moves without reading the cluster again."""
-        self._layout.occupy(self._units[vmid], self._model.node_index[self._model.cluster.node(target).name])
+        move = self._locate(vmid, target)
+        if move not in self._started:
+            self._started.add(move)
+            self._layout.occupy(*move)
+
+    def finish(self, vmid: int, target: str) -> None:
+        """Count a move as made."""
+        unit, node = self._locate(vmid, target)
+        if self._layout.where[unit] != node:
+            self.start(vmid, target)
+            self._started.remove((unit, node))
+            self._layout.release(unit, int(self._layout.where[unit]))
+            self._layout.where[unit] = node
+
+    def carried(self, vmid: int) -> list[int]:
+        """The guests that HA takes along with this one."""
+        return [guest.vmid for guest in self._model.guests_of(self._units[vmid]) if guest.vmid != vmid]
+
+    def partners(self, vmid: int) -> list[int]:
+        """The guests on this one's node that must stay together with it."""
+        group, unvisited = {vmid}, [vmid]
+        while unvisited:
+            rules = self._rules.get(("together", unvisited.pop()), [])
+            found = {self._vmids[index] for rule in rules for index in rule.guests} - group
+            group |= found
+            unvisited += found
+        where = self._layout.where
+        return sorted(other for other in group - {vmid} if where[self._units[other]] == where[self._units[vmid]])
+
+    def rivals(self, vmid: int) -> set[int]:
+        """The guests that this one is kept apart from, by soft rules too."""
+        found: set[int] = set()
+        for rule in self._rules.get(("apart", vmid), []):
+            one, other = ({self._vmids[i] for i in side} for side in (rule.guests, rule.from_guests or []))
+            found |= other if vmid in one and rule.from_guests is not None else one
+        return found - {vmid}
+
+    def _locate(self, vmid: int, target: str) -> tuple[int, int]:
+        index = self._model.node_index
+        return self._units[vmid], index[target if target in index else self._model.cluster.node(target, "target").name]

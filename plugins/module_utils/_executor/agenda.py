@@ -1,0 +1,118 @@
+"""The moves of one run, and what has become of each."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from .._model.cluster import Guest
+from .._model.plan import Move
+from .._proxmox.migration import HA_MOVING
+
+PENDING, FLYING = "pending", "flying"
+MOVED, ALREADY_THERE, WOULD_MOVE, POSTPONED = "moved", "already_there", "would_move", "postponed"
+FAILED, REFUSED, SKIPPED, UNFINISHED = "failed", "refused", "skipped", "unfinished"
+ARRIVED = (MOVED, ALREADY_THERE, WOULD_MOVE)
+TROUBLE = (FAILED, UNFINISHED, REFUSED, SKIPPED)
+
+
+@dataclass(eq=False)
+class Job:
+    move: Move
+    state: str = PENDING
+    detail: str = ""
+    # Set once a guest that it must be together with has left. Nothing may then take its room or its turn.
+    committed: bool = False
+    # Whether Proxmox may have acted on it.
+    begun: bool = False
+    seconds: float | None = None
+    task: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.move.name} ({self.move.vmid})"
+
+    @property
+    def route(self) -> str:
+        return f"{self.label} {self.move.source} -> {self.move.target}"
+
+    @property
+    def rank(self) -> int:
+        return -1 if self.committed else self.move.wave
+
+
+def in_transit(guest: Guest) -> bool:
+    return guest.migrating_to is not None or guest.lock == "migrate" or bool(guest.ha and guest.ha.state in HA_MOVING)
+
+
+class Agenda:
+    def __init__(self, moves: Iterable[Move], on_end: Callable[[Job], None] = lambda job: None) -> None:
+        self.jobs = [Job(move) for move in moves]
+        self._on_end = on_end
+        # A parked guest has more than one.
+        self.legs: dict[int, list[Job]] = defaultdict(list)
+        for job in self.jobs:
+            self.legs[job.move.vmid].append(job)
+
+    def pending(self) -> list[Job]:
+        return sorted((job for job in self.jobs if job.state == PENDING), key=lambda job: job.rank)
+
+    def current(self, vmid: int) -> Job | None:
+        """The guest's first move that has not been made."""
+        return next((job for job in self.legs.get(vmid, ()) if job.state not in ARRIVED), None)
+
+    def end(self, job: Job, state: str, detail: str = "") -> None:
+        job.state, job.detail = state, detail or job.detail
+        self._on_end(job)
+        if state in TROUBLE:
+            for later in self.legs[job.move.vmid]:
+                if later.state == PENDING:
+                    self.end(later, SKIPPED, f"its move to {job.move.target} was not made")
+
+    def give_up(self, state: str, detail: str, committed_too: bool = True) -> None:
+        for job in self.pending():
+            if job.state == PENDING and (committed_too or not job.committed):
+                self.end(job, state, detail)
+
+    def reconcile(self, guests: Mapping[int, Guest]) -> list[Job]:
+        """End the moves that events have overtaken, and return those that are already under way."""
+        under_way = []
+        for vmid in self.legs:
+            job, guest = self.current(vmid), guests.get(vmid)
+            if job is None or job.state != PENDING:
+                continue
+            if guest is None:
+                self.end(job, REFUSED, "it no longer exists")
+            elif guest.status != "unknown" and (guest.name, guest.type) != (job.move.name, job.move.type):
+                self.end(job, REFUSED, f"that VMID is now the {guest.type} {guest.name}")
+            else:
+                under_way += self._catch_up(guest, guests)
+        return under_way
+
+    def _catch_up(self, guest: Guest, guests: Mapping[int, Guest]) -> list[Job]:
+        legs = [job for job in self.legs[guest.vmid] if job.state == PENDING]
+        made = max((number for number, job in enumerate(legs, 1) if job.move.target == guest.node), default=0)
+        if made > 1 and guest.node == legs[0].move.source and self._has_way_to_make(legs, guests):
+            made = 0
+        if made and in_transit(guest) and guest.migrating_to is None:
+            # It has arrived, but its task may yet fail.
+            made -= 1
+        for job in legs[:made]:
+            self.end(job, ALREADY_THERE)
+        for job in legs[made : made + 1]:
+            if job.move.target == guest.node or (job.move.source, job.move.target) == (guest.node, guest.migrating_to):
+                return [job]
+            if job.move.source != guest.node:
+                self.end(job, REFUSED, f"it is no longer on {job.move.source}")
+        return []
+
+    def _has_way_to_make(self, legs: list[Job], guests: Mapping[int, Guest]) -> bool:
+        """A guest that steps aside and returns is at home both before and after. The moves between tell which."""
+        waves = range(legs[0].move.wave, legs[-1].move.wave + 1)
+        for job in self.jobs:
+            route, guest = self.legs[job.move.vmid], guests.get(job.move.vmid)
+            round_trip = route[0].move.source == route[-1].move.target
+            if job.move.wave in waves and not round_trip and guest and guest.node == job.move.source:
+                return True
+        return False

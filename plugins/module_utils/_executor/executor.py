@@ -1,0 +1,248 @@
+"""Run a plan. All that a run knows is read from the cluster, so a run that is killed can simply be started again."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+from .._errors import EvenkeelError
+from .._model.cluster import Cluster, Guest
+from .._model.plan import Plan
+from .._proxmox.api import Api, ApiError
+from .._proxmox.migration import precheck, sight_guests
+from .agenda import FAILED, FLYING, PENDING, POSTPONED, REFUSED, SKIPPED, UNFINISHED, Agenda, Job, in_transit
+from .dispatch import Slots, choose
+from .flight import PATIENCE, Flight
+from .launch import JOINED, Rejected, launch
+from .progress import Progress
+from .report import busy_error, list_migrations
+from .settings import Settings
+from .verdict import Verdict, blame, judge, said_of
+from .view import View
+from .watch import SETTLING, Watch
+
+# Seconds between looks at a task, at a move that HA makes, and at a cluster that keeps moves waiting.
+TASK_POLL, HA_POLL, RECHECK = 0.5, 2.0, 3.0
+# While the run's own moves are what others wait for, their ends prompt the next look.
+SLOW_RECHECK = 30.0
+_DENIED = (401, 403)
+
+
+class Executor:
+    def __init__(
+        self,
+        api: Api,
+        plan: Plan,
+        cluster: Cluster,
+        settings: Settings,
+        clock: Callable[[], float],
+        say: Callable[[str], None],
+    ) -> None:
+        self._api, self._plan, self._settings, self._clock = api, plan, settings, clock
+        self._progress = Progress(len(plan.moves), clock, say)
+        self.agenda = Agenda(plan.moves, self._progress.ended)
+        self._watch = Watch(api, cluster, clock)
+        self._flights: list[Flight] = []
+        # Moves that were given up on but may yet happen. Their room stays reserved.
+        self._abandoned: list[Flight] = []
+        self._next_round = -math.inf
+        self._failing_since: float | None = None
+        self._stalled_since: float | None = None
+        self._view = self._take_stock()
+        self._giving_way = plan.kind == "rebalance" and bool(self.agenda.pending() and self._foreign())
+        if self._giving_way and settings.when_busy == "stop":
+            raise busy_error(self._foreign())
+
+    def step(self) -> float | None:
+        """Do what is due. Return the seconds until the next step, or None once every move has an outcome."""
+        self._poll_flights()
+        self._apply_limits()
+        if self.agenda.pending() and self._clock() >= self._next_round:
+            self._try_round()
+        if not self._flights:
+            return max(0.0, self._next_round - self._clock()) if self.agenda.pending() else None
+        self._progress.heartbeat(self._flights)
+        if self.agenda.pending() and self._clock() >= self._next_round:
+            return 0.0
+        return HA_POLL if all(flight.guest.ha for flight in self._flights) else TASK_POLL
+
+    def _poll_flights(self) -> None:
+        for flight in list(self._flights):
+            # One reading serves a flight, but must be later than the news of its task.
+            landing = flight.poll(self._api, cache(lambda: sight_guests(self._api)), self._clock())
+            if landing:
+                self._flights.remove(flight)
+                self._abandoned += [] if landing.certain else [flight]
+                self._watch.note_change(flight.job)
+                self._next_round, self._stalled_since = -math.inf, None
+                flight.job.seconds = round(self._clock() - flight.started, 1)
+                self.agenda.end(flight.job, landing.outcome, landing.detail)
+
+    def _apply_limits(self) -> None:
+        settings, now = self._settings, self._clock()
+        if settings.deadline is not None and now >= settings.deadline:
+            self.agenda.give_up(POSTPONED, "the deadline has passed", committed_too=False)
+            self.agenda.give_up(SKIPPED, "the deadline passed after a guest that it must be together with had left")
+            while self._flights:
+                self.agenda.end(self._flights.pop().job, UNFINISHED, "it was still under way at the deadline")
+        elif sum(job.state in (FAILED, UNFINISHED) for job in self.agenda.jobs) >= settings.max_failures:
+            self.agenda.give_up(SKIPPED, f"max_failures ({settings.max_failures}) was reached", committed_too=False)
+        elif settings.stop_starting is not None and now >= settings.stop_starting:
+            self.agenda.give_up(POSTPONED, "stop_starting has passed", committed_too=False)
+
+    def _try_round(self) -> None:
+        try:
+            self._next_round = self._round() + self._clock()
+            self._failing_since = None
+        except EvenkeelError as error:
+            now = self._clock()
+            self._next_round, self._failing_since = now + RECHECK, self._failing_since or now
+            if isinstance(error, ApiError) and error.status not in _DENIED and now - self._failing_since < PATIENCE:
+                self._progress.waiting(f"Trying again: {error}")
+                return
+            self.agenda.give_up(SKIPPED, str(error))
+
+    def _round(self) -> float:
+        """Start what may start. Return the seconds until it is worth looking again."""
+        # The last reading, without the flights that have ended since, is enough to guess whose turn it is.
+        guessed = [] if self._giving_way else self._guess()
+        if not guessed and self._flights and not self._foreign():
+            return SLOW_RECHECK
+        self._read(guessed)
+        if self._giving_way:
+            return self._give_way()
+        chosen = self._choose()
+        read = {member for verdict in chosen for member in verdict.convoy}
+        if not read.issubset(guessed):
+            self._read(list(read))
+            chosen = self._choose()
+        else:
+            read = set(guessed)
+        self._apply_limits()
+        for verdict in chosen:
+            if read.issuperset(verdict.convoy) and verdict.job.state == PENDING:
+                self._act(verdict)
+        if chosen:
+            self._stalled_since = None
+            return 0.0
+        if self._flights:
+            return RECHECK if self._foreign() else SLOW_RECHECK
+        return self._stall() if self.agenda.pending() else 0.0
+
+    def _guess(self) -> list[Job]:
+        slots = Slots(self._settings, (), 0)
+        for flight in self._flights:
+            slots.take(flight.job)
+        jobs = []
+        for job in self.agenda.pending():
+            if self.agenda.current(job.move.vmid) is job and slots.free(job):
+                slots.take(job)
+                jobs.append(job)
+        return jobs
+
+    def _read(self, jobs: list[Job]) -> None:
+        # The statistics do not show at once that a failed move has left its guest stopped.
+        self._watch.read(jobs, [job.move.vmid for job in self.agenda.jobs if job.state == FAILED])
+        self._view = self._take_stock()
+
+    def _take_stock(self) -> View:
+        expected = [(flight.guest, flight.job.move.target) for flight in (*self._abandoned, *self._flights)]
+        view = View(self._watch.cluster, self._plan, expected)
+        for job in self.agenda.reconcile(view.guests):
+            job.detail = JOINED
+            self._follow(Flight(job, view.guests[job.move.vmid], self._settings, self._clock()))
+            # Whoever began to move a group left the rest of it to this run.
+            for partner in view.guard.partners(job.move.vmid):
+                if (other := self.agenda.current(partner)) and other.move.target == job.move.target:
+                    other.committed = True
+        return view
+
+    def _choose(self) -> list[Verdict]:
+        moving = (guest for guest in self._view.guests.values() if self._takes_a_slot(guest))
+        slots = Slots(self._settings, moving, len(self._flights))
+        return choose(self.agenda.pending(), self.agenda, self._view, slots)
+
+    def _takes_a_slot(self, guest: Guest) -> bool:
+        # A request that came to nothing keeps only its room.
+        job = self.agenda.current(guest.vmid)
+        return guest.migrating_to is not None and not (job and job.state == FAILED)
+
+    def _foreign(self) -> list[Guest]:
+        own = {flight.guest.vmid for flight in (*self._flights, *self._abandoned)}
+        return [
+            guest for guest in self._view.guests.values() if guest.migrating_to is not None and guest.vmid not in own
+        ]
+
+    def _act(self, verdict: Verdict) -> None:
+        job, view = verdict.job, self._view
+        if verdict.outcome:
+            self.agenda.end(job, verdict.outcome, verdict.reason)
+            return
+        for member in verdict.convoy:
+            guest = view.guests[member.move.vmid]
+            if objections := precheck(self._api, guest, member.move.target, view.storage_changes(guest)):
+                self.agenda.end(job, REFUSED, said_of(member, job, objections))
+                return
+        try:
+            flight = launch(self._api, job, view, self._settings, self._clock())
+        except Rejected as error:
+            self.agenda.end(job, FAILED, str(error))
+            return
+        self._follow(flight)
+        for member in verdict.convoy:
+            member.committed = True
+        for member in verdict.carried:
+            self._follow(Flight(member, view.guests[member.move.vmid], self._settings, self._clock()))
+
+    def _follow(self, flight: Flight) -> None:
+        job = flight.job
+        job.state, job.begun = FLYING, True
+        if flight.guest.ha and self._settings.bandwidth_limit and not job.detail:
+            job.detail = "HA ignores bandwidth_limit"
+        self._flights.append(flight)
+        self._progress.started(job, flight.guest)
+
+    def _give_way(self) -> float:
+        if not self._foreign():
+            self._giving_way = False
+            return 0.0
+        if not self._wait_for(self._foreign()):
+            raise busy_error(self._foreign())
+        return RECHECK
+
+    def _stall(self) -> float:
+        """Nothing of this run's is in flight, and nothing may start. Wait if that can help, or else give a move up."""
+        job = self.agenda.pending()[0]
+        self._read([job])
+        if job.state != PENDING or self._flights or self._choose():
+            return 0.0
+        view, ends = self._view, {job.move.source, job.move.target}
+        related = {job.move.vmid, *view.guard.rivals(job.move.vmid), *view.guard.partners(job.move.vmid)}
+        near = [
+            guest
+            for guest in filter(in_transit, view.guests.values())
+            if guest.vmid in related or guest.migrating_to == "" or {guest.node, guest.migrating_to} & ends
+        ]
+        foreign = [guest for guest in self._foreign() if guest in near]
+        if foreign and self._wait_for(foreign):
+            return RECHECK
+        verdict = judge(job, self.agenda, view, view.guard)
+        if not verdict.reason:
+            # Only a slot, or another container's restart, stands in its way.
+            outcome, detail = SKIPPED, f"it waited in vain for {list_migrations(near)}"
+        else:
+            outcome, detail = blame(verdict, self.agenda, view.guard)
+        unsettled = outcome == REFUSED and ends & self._watch.unsettled_nodes()
+        if unsettled or (any(guest.migrating_to is None for guest in near) and self._stalled_for() < SETTLING):
+            return RECHECK
+        self.agenda.end(job, outcome, detail)
+        return 0.0
+
+    def _wait_for(self, guests: list[Guest]) -> bool:
+        self._progress.waiting(f"Waiting for {list_migrations(guests)}.")
+        return self._stalled_for() < self._settings.move_timeout
+
+    def _stalled_for(self) -> float:
+        self._stalled_since = self._stalled_since or self._clock()
+        return self._clock() - self._stalled_since

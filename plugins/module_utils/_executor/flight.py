@@ -1,0 +1,115 @@
+"""Follow one migration until the guest has really arrived, or has not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
+
+from .._model.cluster import Guest
+from .._proxmox.api import Api, ApiError
+from .._proxmox.migration import Sighting
+from .._proxmox.tasks import HA_REQUEST, exit_status, failure_cause, migration_tasks, succeeded
+from .agenda import FAILED, MOVED, UNFINISHED, Job
+from .settings import Settings
+from .wording import format_seconds
+
+# How long, in seconds, the API or a node may give no answer, and a guest stay locked after its task.
+PATIENCE = 120
+# pveproxy gives up on a forwarded request after 30 seconds, and the node may still act on it a little later.
+LOST_REQUEST_WAIT = 60
+
+Sight = Callable[[], Mapping[int, Sighting]]
+
+
+class Landing(NamedTuple):
+    outcome: str
+    detail: str = ""
+    # False where the migration may yet happen, so that its room has to stay reserved.
+    certain: bool = True
+
+
+class Flight:
+    """Without `job.task`, the migration is looked for among the source's tasks that are not `earlier`."""
+
+    def __init__(
+        self, job: Job, guest: Guest, settings: Settings, now: float, earlier: Collection[str] | None = None
+    ) -> None:
+        self.job, self.guest, self.started = job, guest, now
+        self._settings, self._earlier = settings, earlier
+        self._heard = now
+        self._exit: str | None = None
+        self._ended = now
+
+    def poll(self, api: Api, sight: Sight, now: float) -> Landing | None:
+        try:
+            landing = self._observe(api, sight, now)
+            self._heard = now
+        except ApiError as error:
+            landing = self._without_answer(error, sight, now)
+        if not landing and now - self.started > self._settings.move_timeout:
+            waited = format_seconds(self._settings.move_timeout)
+            return Landing(UNFINISHED, f"it is still under way after {waited} (move_timeout)", certain=False)
+        return landing
+
+    def _observe(self, api: Api, sight: Sight, now: float) -> Landing | None:
+        job = self.job
+        if job.task is None and (refusal := self._find_task(api)):
+            return Landing(FAILED, refusal)
+        if job.task is None:
+            return self._without_task(sight().get(self.guest.vmid), now)
+        if self._exit is None:
+            self._exit, self._ended = exit_status(api, job.task), now
+        if self._exit is None:
+            return None
+        seen = sight().get(self.guest.vmid)
+        # The node that answers may hear of the guest's new place a moment after the task's end.
+        unsettled = seen and (seen.in_transit or (succeeded(self._exit) and seen.node == job.move.source))
+        if unsettled and now - self._ended < PATIENCE:
+            return None
+        if not succeeded(self._exit):
+            return Landing(FAILED, failure_cause(api, job.task, self._exit))
+        if seen != Sighting(job.move.target, in_transit=False):
+            return Landing(FAILED, f"its task ended well, but it has not settled on {job.move.target}")
+        return Landing(MOVED, "" if self._exit == "OK" else f"its task ended with {self._exit}")
+
+    def _find_task(self, api: Api) -> str | None:
+        """Return the cause, if HA turned the request down."""
+        tasks = migration_tasks(api, self.job.move.source, self.guest.vmid)
+        if self._earlier is None:
+            self._earlier = {task.upid for task in tasks if task.exit is not None}
+        new = [task for task in tasks if task.upid not in self._earlier]
+        if real := [task for task in new if task.type != HA_REQUEST]:
+            # Of two that were sent at once, the later one fails on the lock.
+            self.job.task = min(real, key=lambda task: task.exit is not None and not succeeded(task.exit)).upid
+        elif new and all(task.exit is not None and not succeeded(task.exit) for task in new):
+            self.job.task = new[-1].upid
+            return failure_cause(api, new[-1].upid, new[-1].exit or "")
+        return None
+
+    def _without_task(self, seen: Sighting | None, now: float) -> Landing | None:
+        move, waited = self.job.move, now - self.started
+        if seen == Sighting(move.target, in_transit=False):
+            return Landing(MOVED)
+        if seen is None or seen.node not in (move.source, move.target):
+            return Landing(FAILED, "it was deleted or moved by someone else")
+        if self.guest.ha:
+            # HA runs only a few migrations on a node at once, so one that it has taken up may have a long wait.
+            if not seen.in_transit and waited > self._settings.ha_timeout:
+                limit = format_seconds(self._settings.ha_timeout)
+                return Landing(FAILED, f"HA did not act on the request within {limit} (ha_timeout)", certain=False)
+        elif waited > LOST_REQUEST_WAIT:
+            cause = "it is locked (migrate)" if seen.in_transit else "the reply to its request was lost"
+            return Landing(FAILED, f"{cause}, and no task is migrating it", certain=False)
+        return None
+
+    def _without_answer(self, error: ApiError, sight: Sight, now: float) -> Landing | None:
+        if now - self._heard < PATIENCE:
+            return None
+        try:
+            seen = sight().get(self.guest.vmid)
+        except ApiError:
+            seen = None
+        # Even on its target it is no success: it may be down, or HA may have started it anew there.
+        if seen and not seen.in_transit:
+            return Landing(FAILED, f"the end of its task is not known: {error}", certain=False)
+        return Landing(UNFINISHED, f"no news of it for {format_seconds(PATIENCE)}: {error}", certain=False)

@@ -1,0 +1,106 @@
+"""Check mode: judge every move as if those before it had been made, and send nothing but reads."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from .._model.cluster import Cluster
+from .._model.plan import Plan
+from .._proxmox.api import Api
+from .._proxmox.fetch import PARALLEL_REQUESTS
+from .._proxmox.migration import precheck
+from .agenda import PENDING, POSTPONED, REFUSED, WOULD_MOVE, Agenda, Job
+from .launch import JOINED
+from .report import busy_error
+from .settings import Settings
+from .verdict import Verdict, blame, judge, said_of
+from .view import View
+from .wording import manner
+
+
+def rehearse(api: Api, plan: Plan, cluster: Cluster, settings: Settings, now: float) -> Agenda:
+    cluster = _released(cluster, plan.subject_nodes) if plan.kind == "restore" else cluster
+    agenda, view = Agenda(plan.moves), View(cluster, plan)
+    for job in agenda.reconcile(view.guests):
+        agenda.end(job, WOULD_MOVE, JOINED)
+    moving = [guest for guest in view.guests.values() if guest.migrating_to is not None]
+    joined = {job.move.vmid for job in agenda.jobs if job.state == WOULD_MOVE}
+    foreign = [guest for guest in moving if guest.vmid not in joined]
+    if foreign and agenda.pending() and plan.kind == "rebalance" and settings.when_busy == "stop":
+        raise busy_error(foreign)
+    if any(moment is not None and now >= moment for moment in (settings.stop_starting, settings.deadline)):
+        agenda.give_up(POSTPONED, "the time to start it has passed")
+    objections = _prechecks(api, agenda, view)
+    _walk_through(agenda, View(_landed(cluster, view, joined), plan) if moving or joined else view, objections)
+    for job in agenda.jobs:
+        if job.state == WOULD_MOVE and not job.detail:
+            guest = view.guests[job.move.vmid]
+            job.detail = manner(guest) + ", which ignores bandwidth_limit" * bool(guest.ha and settings.bandwidth_limit)
+    return agenda
+
+
+def _released(cluster: Cluster, names: list[str]) -> Cluster:
+    """In check mode, the steps before a restore have left the node's hold in place."""
+    nodes = [
+        replace(node, maintenance=False, holds=[hold for hold in node.holds if hold.owner != "maintenance"])
+        if node.name in names
+        else node
+        for node in cluster.nodes
+    ]
+    return replace(cluster, nodes=nodes)
+
+
+def _landed(cluster: Cluster, view: View, joined: set[int]) -> Cluster:
+    """The cluster once the migrations under way have ended, as a real run would wait for."""
+    nodes = {node.name: replace(node) for node in cluster.nodes}
+    guests = []
+    for read in cluster.guests:
+        guest = view.guests[read.vmid]
+        if guest.migrating_to or guest.vmid in joined:
+            ha = guest.ha and replace(guest.ha, state="started")
+            guest = replace(guest, node=guest.migrating_to or guest.node, migrating_to=None, lock=None, ha=ha)
+            for each, sign in ((read, -read.running), (guest, guest.running)):
+                nodes[each.node].memory_used += sign * each.memory_used
+                nodes[each.node].cpu_used += sign * each.cpu_used
+        guests.append(guest)
+    return replace(cluster, nodes=list(nodes.values()), guests=guests)
+
+
+def _prechecks(api: Api, agenda: Agenda, view: View) -> dict[Job, list[str]]:
+    """Proxmox can be asked only about a guest's next move from where it is now."""
+    online = {job: view.guests[job.move.vmid] for job in agenda.pending() if agenda.legs[job.move.vmid][0] is job}
+    asked = [job for job, guest in online.items() if not view.guard.obstacles(guest.vmid, job.move.target)]
+
+    def ask(job: Job) -> list[str]:
+        return precheck(api, online[job], job.move.target, view.storage_changes(online[job]), agenda.legs)
+
+    pool = ThreadPoolExecutor(PARALLEL_REQUESTS)
+    try:
+        return dict(zip(asked, pool.map(ask, asked)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _walk_through(agenda: Agenda, view: View, objections: dict[Job, list[str]]) -> None:
+    guard = view.guard.copy()
+    # A later move may free the room that an earlier one lacks, so go round until nothing more can move.
+    while jobs := agenda.pending():
+        blocked: list[Verdict] = []
+        for job in jobs:
+            if job.state != PENDING or agenda.current(job.move.vmid) is not job:
+                continue
+            verdict = judge(job, agenda, view, guard)
+            objected = [said_of(each, job, objections[each]) for each in verdict.convoy if objections.get(each)]
+            if verdict.outcome or objected:
+                agenda.end(job, verdict.outcome or REFUSED, verdict.reason if verdict.outcome else objected[0])
+            elif verdict.reason:
+                blocked.append(verdict)
+            else:
+                for member in verdict.convoy:
+                    guard.finish(member.move.vmid, member.move.target)
+                    agenda.end(member, WOULD_MOVE)
+        if len(agenda.pending()) == len(jobs):
+            for verdict in blocked:
+                if verdict.job.move.wave == blocked[0].job.move.wave:
+                    agenda.end(verdict.job, *blame(verdict, agenda, guard))

@@ -1,0 +1,104 @@
+"""The ways to use the executor: run a plan, make one move, or wait for others' migrations."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import EvenkeelError
+from .._model.cluster import Cluster
+from .._model.plan import Plan
+from .._model.policy import Policy
+from .._proxmox.api import Api, ApiError
+from .._proxmox.history import History
+from .._proxmox.identity import cluster_identity
+from .._proxmox.migration import sight_guests
+from .._proxmox.reader import read_cluster, refresh
+from .admission import admit, check_age, plan_one_move
+from .executor import RECHECK, Executor
+from .progress import HEARTBEAT
+from .rehearsal import rehearse
+from .report import diff_of, empty_result, list_migrations, result_of
+from .settings import Settings
+from .wording import format_seconds
+
+# Seconds for which a snapshot counts as just read.
+FRESH = 300
+_LAST_LOOKS = 5
+
+
+@dataclass
+class Session:
+    api: Api
+    settings: Settings
+    say: Callable[[str], None]
+    check_mode: bool = False
+    clock: Callable[[], float] = time.time
+    sleep: Callable[[float], None] = time.sleep
+
+    def run_plan(self, plan: Plan, snapshot: Cluster | None = None) -> dict[str, Any]:
+        check_age(plan, self.settings.max_plan_age, self.clock())
+        cluster = self._read(plan.policy, snapshot)
+        return self._carry_out(admit(plan, cluster), cluster)
+
+    def move_one(self, vmid: int, target: str, policy: Policy, snapshot: Cluster | None = None) -> dict[str, Any]:
+        cluster = self._read(policy, snapshot)
+        return self._carry_out(plan_one_move(cluster, policy, vmid, target), cluster)
+
+    def settle(self) -> dict[str, Any]:
+        """Wait until no migration is under way."""
+        started, spoke, waited_for = self.clock(), None, set()
+        limit = min(started + self.settings.move_timeout, self.settings.deadline or float("inf"))
+        cluster = read_cluster(self.api, clock=self.clock)
+        while moving := [guest for guest in cluster.guests if guest.migrating_to is not None]:
+            if self.check_mode:
+                return {**empty_result(), "msg": f"Would wait for {list_migrations(moving)}."}
+            if self.clock() >= limit:
+                waited = format_seconds(self.clock() - started)
+                raise EvenkeelError(f"Still under way after {waited}: {list_migrations(moving)}.", busy=True)
+            if spoke is None or self.clock() - spoke >= HEARTBEAT:
+                spoke = self.clock()
+                self.say(f"Waiting for {list_migrations(moving)}.")
+            waited_for.update(guest.vmid for guest in moving)
+            self.sleep(RECHECK)
+            cluster = refresh(self.api, cluster, nodes=(), clock=self.clock)
+        if waited_for:
+            self._await_unlocking(waited_for)
+        return {**empty_result(), "msg": "No migration is under way."}
+
+    def _await_unlocking(self, vmids: set[int]) -> None:
+        """A guest is on its target a little before its task ends."""
+        limit = self.clock() + self.settings.ha_timeout
+        while self.clock() < limit:
+            if not any(seen.in_transit for vmid, seen in sight_guests(self.api).items() if vmid in vmids):
+                return
+            self.sleep(1)
+
+    def _read(self, policy: Policy, snapshot: Cluster | None) -> Cluster:
+        if self.check_mode and snapshot and snapshot.identity and self.clock() - (snapshot.taken_at or 0) < FRESH:
+            live = cluster_identity(self.api.get("/cluster/status"), self.api.get("/nodes"))
+            if live == snapshot.identity:
+                return snapshot
+        return read_cluster(self.api, History("auto", policy.cpu_ceiling), clock=self.clock)
+
+    def _carry_out(self, plan: Plan, cluster: Cluster) -> dict[str, Any]:
+        places: dict[int, str] | None
+        if self.check_mode:
+            agenda = rehearse(self.api, plan, cluster, self.settings, self.clock())
+            places = {guest.vmid: guest.node for guest in cluster.guests}
+        else:
+            executor = Executor(self.api, plan, cluster, self.settings, self.clock, self.say)
+            while (pause := executor.step()) is not None:
+                self.sleep(pause)
+            agenda, places = executor.agenda, self._places()
+        return {**result_of(agenda, places), "diff": diff_of(agenda, places)}
+
+    def _places(self) -> dict[int, str] | None:
+        for _ in range(_LAST_LOOKS):
+            try:
+                return {vmid: seen.node for vmid, seen in sight_guests(self.api).items()}
+            except ApiError:
+                self.sleep(RECHECK)
+        return None

@@ -1,0 +1,80 @@
+"""Asking Proxmox whether a guest may migrate, asking it to, and seeing where guests are."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import EvenkeelError
+from .._model.cluster import Guest
+from .._sizes import KIB
+from .api import Api, Refused
+from .fetch import NO_SUCH_CALL
+
+HA_MOVING = ("migrate", "relocate")
+_FORBIDDEN = 403
+
+
+@dataclass(frozen=True)
+class Sighting:
+    node: str
+    # Whether a migration still has the guest locked, or HA still counts it as moving.
+    in_transit: bool
+
+
+def sight_guests(api: Api) -> dict[int, Sighting]:
+    """Unlike its loads, the places and locks in /cluster/resources are current."""
+    return {
+        int(row["vmid"]): Sighting(row["node"], row.get("lock") == "migrate" or row.get("hastate") in HA_MOVING)
+        for row in api.get("/cluster/resources", type="vm")
+    }
+
+
+def request_migration(
+    api: Api, guest: Guest, target: str, storages: Mapping[str, str], bandwidth: int | None = None
+) -> str:
+    """Return the UPID. `storages` maps those of the guest's local storages that change. Bandwidth is in bytes."""
+    mapping = ",".join(f"{old}:{new}" for old, new in sorted(storages.items())) or None
+    params: dict[str, Any] = {"target": target, "bwlimit": bandwidth and bandwidth // KIB}
+    if guest.type == "lxc":
+        params |= {"restart": guest.running or None, "target-storage": mapping}
+    else:
+        copies_live = guest.running and any(not disk.shared for disk in guest.disks)
+        params |= {"online": guest.running or None, "with-local-disks": copies_live or None, "targetstorage": mapping}
+    return api.post(_path(guest), **params)
+
+
+def precheck(api: Api, guest: Guest, target: str, storages: Collection[str], moving: Collection[int] = ()) -> list[str]:
+    """Proxmox's own objections, but none to the `storages` that are mapped, or to guests that are `moving` away."""
+    try:
+        reply = api.get(_path(guest), target=target)
+    except Refused as error:
+        if error.status == NO_SUCH_CALL:
+            # Containers have no precheck before version 9, and a preview should still find a missing privilege.
+            path = f"/vms/{guest.vmid}"
+            if "VM.Migrate" in (api.get("/access/permissions", path=path).get(path) or {}):
+                return []
+        elif error.status != _FORBIDDEN:
+            return [f"Proxmox's precheck says: {error.reason}"]
+        raise EvenkeelError(
+            f"This login may not migrate {guest.label}: it lacks VM.Migrate. See docs/privileges.md.",
+            missing_privileges=[f"VM.Migrate on /vms/{guest.vmid}"],
+        ) from None
+    objections = (reply.get("not_allowed_nodes") or reply.get("not-allowed-nodes") or {}).get(target) or {}
+    devices = set(reply.get("local_resources") or ()) - set(reply.get("mapped-resources") or ())
+    lacking = [name for name in objections.get("unavailable_storages", ()) if name not in storages]
+    return [
+        *(f"it uses the local device {name}" for name in sorted(devices)),
+        *(f"{target} lacks the storage {name}" for name in lacking),
+        *(f"{target} lacks the device {name}" for name in objections.get("unavailable-resources", ())),
+        *(
+            f"HA keeps it off {target} ({blocker['cause']}, {blocker['sid']})"
+            for blocker in objections.get("blocking-ha-resources", ())
+            if (vmid := int(blocker["sid"].rpartition(":")[2])) == guest.vmid or vmid not in moving
+        ),
+    ]
+
+
+def _path(guest: Guest) -> str:
+    return f"/nodes/{guest.node}/{guest.type}/{guest.vmid}/migrate"
