@@ -120,6 +120,7 @@ class Guest:
         (self.folder / "ssh_config").write_text("".join(f"{key} {value}\n" for key, value in settings.items()))
         host = {
             "ansible_ssh_args": f"-F {self.folder / 'ssh_config'}",
+            "ansible_user": "root",
             "ansible_python_interpreter": "/usr/bin/python3",
             "ansible_pipelining": True,
             "ansible_timeout": 120,

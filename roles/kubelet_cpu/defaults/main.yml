@@ -1,0 +1,27 @@
+---
+kubelet_cpu_reserved:
+kubelet_cpu_shared:
+kubelet_cpu_exclusive:
+kubelet_cpu_near_nic:
+kubelet_cpu_cpu_plan:
+kubelet_cpu_state: present
+kubelet_cpu_strict_reservation: true
+kubelet_cpu_full_pcpus_only:
+kubelet_cpu_policy_options:
+kubelet_cpu_topology_policy:
+kubelet_cpu_topology_scope:
+kubelet_cpu_memory_policy:
+kubelet_cpu_protect_shared_pool: true
+kubelet_cpu_path:
+kubelet_cpu_service:
+kubelet_cpu_version:
+kubelet_cpu_pause_image:
+kubelet_cpu_drained: false
+kubelet_cpu_timeout: 300
+kubelet_cpu_drain: false
+kubelet_cpu_node:
+kubelet_cpu_kubeconfig:
+kubelet_cpu_context:
+kubelet_cpu_evict_timeout: 300
+kubelet_cpu_evict_unmanaged: false
+kubelet_cpu_evict_local_data: false
