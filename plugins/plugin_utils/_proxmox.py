@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
 from ..module_utils._proxmox.options import ENVIRONMENT, SECRETS
 from ._controller import ControllerAction
 
-if TYPE_CHECKING:
+# Ansible loads this file before it forks for a task, so all tasks share the import. A missing library is reported later.
+with suppress(ImportError):
     from ..module_utils._proxmox.client import Client
 
 
