@@ -25,13 +25,13 @@ Item = TypeVar("Item")
 def render_preview(plan: Plan) -> str:
     heading = ", ".join(filter(None, [wording.title(plan), wording.read_at(plan)]))
     sections = [
-        [*_wrapped(heading), *_wrapped(plan.summary)],
+        [*wrapped(heading), *wrapped(plan.summary)],
         _nodes(plan),
         _bounded([_spread(spread) for spread in plan.spreads], ""),
         _moves(plan),
-        _listed("Blocked:", [wording.blocked_text(blocked) for blocked in plan.blocked]),
-        _listed("Notes:", plan.notes),
-        _wrapped(f"Not checked: {', '.join(plan.unchecked)}.", rest=_GAP) if plan.unchecked else [],
+        listed("Blocked:", [wording.blocked_text(blocked) for blocked in plan.blocked]),
+        listed("Notes:", plan.notes),
+        wrapped(f"Not checked: {', '.join(plan.unchecked)}.", rest=_GAP) if plan.unchecked else [],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
@@ -45,7 +45,7 @@ def _clipped(text: str, width: int) -> str:
     return f"{line[: width - 2 - tail]}..{line[-tail:]}"
 
 
-def _wrapped(text: str, first: str = "", rest: str = "") -> list[str]:
+def wrapped(text: str, first: str = "", rest: str = "") -> list[str]:
     return textwrap.wrap(
         _clipped(text, _LONGEST_TEXT), WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
     )
@@ -55,10 +55,10 @@ def _bounded(texts: list[str], bullet: str) -> list[str]:
     shown = texts[:MAX_REMARKS]
     if len(texts) > MAX_REMARKS:
         shown.append(f"... and {len(texts) - MAX_REMARKS:,} more, in the plan and its report.")
-    return [line for text in shown for line in _wrapped(text, bullet, " " * len(bullet))]
+    return [line for text in shown for line in wrapped(text, bullet, " " * len(bullet))]
 
 
-def _listed(heading: str, texts: list[str]) -> list[str]:
+def listed(heading: str, texts: list[str]) -> list[str]:
     return [heading, *_bounded(texts, "  - ")] if texts else []
 
 
@@ -78,11 +78,11 @@ def _table(header: list[str], rows: list[list[str]], align: str) -> list[str]:
     for row in [header, *rows]:
         cells = _GAP.join(f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths))
         if beside and row[-1].strip():
-            lines += _wrapped(row[-1], cells + _GAP, " " * start)
+            lines += wrapped(row[-1], cells + _GAP, " " * start)
             continue
-        lines += _wrapped(cells, rest=_GAP) if len(cells.rstrip()) > WIDTH else [cells.rstrip()]
+        lines += wrapped(cells, rest=_GAP) if len(cells.rstrip()) > WIDTH else [cells.rstrip()]
         if row is not header:
-            lines += _wrapped(row[-1], " " * 6, " " * 6)
+            lines += wrapped(row[-1], " " * 6, " " * 6)
     return lines
 
 
@@ -150,4 +150,4 @@ def _moves(plan: Plan) -> list[str]:
     lines = _table(["Wave", "Guest", "From", "To", "Memory", "How", "Why"], list(map(_move_row, shown)), "><<<><")
     if hidden := len(plan.moves) - len(shown):
         lines.append(f"... and {wording.counted(hidden, 'more move')}, in the plan and its report.")
-    return [*lines, "", *_wrapped(wording.totals(plan)), *_wrapped(wording.cost_verdict(plan))]
+    return [*lines, "", *wrapped(wording.totals(plan)), *wrapped(wording.cost_verdict(plan))]

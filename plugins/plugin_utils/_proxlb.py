@@ -68,8 +68,8 @@ class _Conversion:
         self._reserves(balancing.section("node_resource_reserve"))
         self._pools(balancing.section("pools"))
         self._solver(top.section("solver"), balancing)
-        self._name_the_rest(cluster, _CLUSTER_ADVICE, "proxmox_cluster.")
-        self._name_the_rest(balancing, _BALANCING_ADVICE, "balancing.")
+        self._name_the_rest(cluster, _CLUSTER_ADVICE)
+        self._name_the_rest(balancing, _BALANCING_ADVICE)
         self._name_the_rest(top, _SECTION_ADVICE)
 
     def _set(self, option: str, value: Any) -> None:
@@ -82,15 +82,15 @@ class _Conversion:
     def _note(self, text: str) -> None:
         self.notes.append(f"ProxLB's {text}.")
 
-    def _name_the_rest(self, section: Section, advice: Mapping[str, str] | None = None, path: str = "") -> None:
+    def _name_the_rest(self, section: Section, advice: Mapping[str, str] | None = None) -> None:
         keys_by_advice: dict[str, list[str]] = {}
         for key, instead in (advice or {}).items():
             if section.take(key) is not None:
-                keys_by_advice.setdefault(instead, []).append(path + key)
+                keys_by_advice.setdefault(instead, []).append(section.path + key)
         for instead, keys in keys_by_advice.items():
             self._note(f"{' and '.join(keys)} {'is' if len(keys) == 1 else 'are'} not carried over: {instead}")
         for key in section.left_over():
-            self._note(f"{key} has no counterpart")
+            self._note(f"{key} has no counterpart, or is misspelled or wrongly indented")
 
     def _nodes(self, cluster: Section) -> None:
         ignored, in_maintenance = cluster.names("ignore_nodes") or [], cluster.names("maintenance_nodes") or []
@@ -137,7 +137,8 @@ class _Conversion:
             # As in ProxLB, a node with 0 gets the default. Its manual spells that key both ways.
             if size := reserve.number("memory", 10**6):
                 sizes[EVERY_NODE if node.lower() in ("default", "defaults") else node] = f"{size}GiB"
-            self._name_the_rest(reserve)
+            advice = dict.fromkeys(("cpu", "disk"), "set cpu_ceiling or storage_ceiling")
+            self._name_the_rest(reserve, advice)
         self._set("memory_reserve", sizes or None)
 
     def _pools(self, pools: Section) -> None:

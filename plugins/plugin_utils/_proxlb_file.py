@@ -32,15 +32,17 @@ def read_settings(path: Path, what: str) -> Any:
 def parse_settings(data: bytes, what: str) -> Any:
     if len(data) > MAX_BYTES:
         raise EvenkeelError(f"{what}: it is over the limit of {MAX_BYTES // KIB} KiB.")
+    # Text pasted from a web page can parse, with its settings in the wrong section.
+    for number, line in enumerate(data.splitlines(), 1):
+        if "\N{NO-BREAK SPACE}".encode() in line.partition(b"#")[0]:
+            raise EvenkeelError(f"{what}: line {number} has a no-break space. Type a plain space in its place.")
     try:
         _check_size(data, what)
         return yaml.safe_load(data)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}"
-        problem = (
-            f"it is not valid YAML at {place}. Look there and just above for a tab, a missing colon or bad quoting"
-        )
+        problem = f"it is not valid YAML at {place}. Look there and just above for a tab, stray text or a missing colon"
     except yaml.reader.ReaderError as error:
         problem = f"it is not UTF-8 or UTF-16 text, at position {error.position}"
     except (ValueError, LookupError, AttributeError):
@@ -67,7 +69,7 @@ class Section:
     """A mapping whose settings are taken one by one, so that those left over can be named. An unset one gives None."""
 
     def __init__(self, value: Any, path: str, what: str) -> None:
-        self._path, self._what = path, what
+        self.path, self._what = path, what
         if not isinstance(value, (Mapping, type(None))):
             raise EvenkeelError(f"{what}: {path.rstrip('.')} must be a mapping.")
         self._entries = {str(key).strip(): entry for key, entry in (value or {}).items() if entry is not None}
@@ -75,13 +77,13 @@ class Section:
 
     def subsections(self) -> dict[str, Section]:
         """Every entry, for a section whose keys are the names of pools or nodes."""
-        return {key: Section(entry, f"{self._path}{key}.", self._what) for key, entry in self._entries.items()}
+        return {key: Section(entry, f"{self.path}{key}.", self._what) for key, entry in self._entries.items()}
 
     def take(self, key: str) -> Any:
         return self._entries[self._keys.pop(key)] if key in self._keys else None
 
     def section(self, key: str) -> Section:
-        return Section(self.take(key), f"{self._path}{key}.", self._what)
+        return Section(self.take(key), f"{self.path}{key}.", self._what)
 
     def flag(self, key: str) -> bool | None:
         value = self.take(key)
@@ -118,7 +120,7 @@ class Section:
 
     def left_over(self) -> list[str]:
         """A key that no setting could have may be a mistyped line with a password in it, so it is not repeated."""
-        return [self._path + (key if _PLAIN_KEY.fullmatch(key) else "(an unreadable key)") for key in self._keys]
+        return [self.path + (key if _PLAIN_KEY.fullmatch(key) else "(an unreadable key)") for key in self._keys]
 
     def error(self, key: str, wanted: str) -> EvenkeelError:
-        return EvenkeelError(f"{self._what}: {self._path}{key} must be {wanted}.")
+        return EvenkeelError(f"{self._what}: {self.path}{key} must be {wanted}.")

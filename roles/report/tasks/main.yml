@@ -2,16 +2,15 @@
 - name: Write the report
   vars:
     report_target: "{{ report_host | default('localhost', true) | trim }}"
-    report_is_local: "{{ report_target == 'localhost' }}"
     report_file: "{{ report_dest | default('evenkeel-report.html', true) }}"
   ansible.builtin.copy:
     content: "{{ report_plan | evenkeel.cluster.plan_report(report_bandwidth | default('1GiB', true)) }}"
     # Left to itself, a relative path would land beside the playbook, which may be inside the collection.
-    dest: "{{ (report_file | expanduser | realpath) if report_is_local | bool else report_file }}"
+    dest: "{{ (report_file | expanduser | realpath) if report_target == 'localhost' else report_file }}"
     mode: "{{ report_mode }}"
   delegate_to: "{{ report_target }}"
   # A play's "connection: local" would otherwise apply to the other host too. The inventory's setting still wins.
-  connection: "{{ 'local' if report_is_local | bool else 'ssh' }}"
+  connection: "{{ 'local' if report_target == 'localhost' else 'ssh' }}"
   # The report is the preview, so check mode is when it is wanted most.
   check_mode: false
   diff: false

@@ -126,6 +126,7 @@ BOMB = "balancing: {}\na0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [
         (TEXT.replace(": 8", ": 101"), "balancing.balanciness must be a number from 0 to 100"),
         (TEXT.replace("[router]", "{a: hunter2}"), "balancing.ignore_guests must be a list"),
         (TEXT.replace("strict: false", "strict: hunter2"), "balancing.pools.databases.strict must be true or false"),
+        (TEXT.replace("  pools", "\xa0\xa0pools"), "line 30 has a no-break space"),
         ("hunter2", "not ProxLB's configuration"),
         ("", "not ProxLB's configuration"),
         ("#" * 300_000, "256 KiB"),

@@ -1,6 +1,0 @@
----
-all:
-  hosts:
-    web:
-      ansible_connection: local
-      ansible_python_interpreter: "{{ ansible_playbook_python }}"
