@@ -8,7 +8,7 @@ from typing import Any
 from ..module_utils._proxmox.options import ENVIRONMENT, SECRETS
 from ._controller import ControllerAction
 
-# Ansible loads this file before it forks for a task, so all tasks share the import. A missing library is reported later.
+# Ansible loads this file before it forks, so all tasks share the import. A missing library is reported later.
 with suppress(ImportError):
     from ..module_utils._proxmox.client import Client
 

@@ -80,8 +80,9 @@ class Client:
             if error.status != 401:
                 raise
             if settings.token_id:
+                # Not the token's name: it may be the secret, pasted into the wrong field.
                 raise Refused(
-                    f"Proxmox rejected the API token {settings.user}!{settings.token_id}: {error.reason} (401). "
+                    f"Proxmox rejected the API token of {settings.user}: {error.reason} (401). "
                     "Check api_user, api_token_id and api_token_secret, and that the token has not expired.",
                     401,
                     error.reason,

@@ -59,7 +59,7 @@ def test_each_failure_is_one_clear_error_and_keeps_the_old_file(sim, tmp_path):
         closed.bind(("127.0.0.1", 0))
         cases = [
             ({"api_port": closed.getsockname()[1]}, "Cannot reach the Proxmox API at 127.0.0.1"),
-            ({"api_token_secret": "wrong"}, "rejected the API token evenkeel@pve!simulator"),
+            ({"api_token_secret": "wrong"}, "rejected the API token of evenkeel@pve"),
             ({"api_token_id": "", "api_token_secret": "", "api_password": "wrong"}, "rejected the login"),
             ({"ca_path": ""}, "TLS certificate is not trusted"),
             ({"api_token_id": "few@pve!t", "api_token_secret": "few-secret"}, "It lacks VM.Audit on /vms"),
