@@ -19,11 +19,14 @@ class PlanningAction(ControllerAction):
     def read_cluster(self, options: dict[str, Any]) -> Cluster:
         return load_cluster(options["cluster"], self.locate)
 
+    def show(self, text: str) -> None:
+        if not self._task.no_log:
+            Display().display(text)
+
     def plan_result(self, planner: Callable[[], Plan]) -> dict[str, Any]:
         """Planning changes nothing, so Ansible would show no diff. The preview is printed instead."""
         started = time.perf_counter()
         plan = planner()
         seconds = time.perf_counter() - started
-        if not self._task.no_log:
-            Display().display(render_preview(plan))
+        self.show(render_preview(plan))
         return {"plan": plan_to_json(plan), "planning_seconds": round(seconds, 4)}

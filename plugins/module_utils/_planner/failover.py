@@ -83,7 +83,7 @@ class FailoverCheck:
 
     def _find_stranded(self, layout: Layout, dead_sets: np.ndarray, among: np.ndarray) -> np.ndarray:
         units = np.flatnonzero(among & np.append(dead_sets.any(axis=0), False)[layout.where])
-        rows = dead_sets.argmax(axis=0)[layout.where[units]]
+        rows = (np.arange(len(dead_sets)) @ dead_sets)[layout.where[units]]
         stranded = np.zeros(len(among), bool)
         stranded[units] = ~self._has_a_node(layout, units, dead_sets[rows])
         # Some are held back only by guests that fail with them.

@@ -115,6 +115,11 @@ class Model:
         policy = replace(self.policy, **policy_changes)  # type: ignore[arg-type]
         return Model(self.cluster, policy, self.purpose, self.leaving, self.waived if waived is None else waived)
 
+    def lenient(self) -> Model:
+        """The same without its soft rules, or itself where it has none."""
+        soft = {rule.name for rule in self.rules if rule.soft}
+        return self.relaxed(self.waived | soft) if soft else self
+
     def _why_closed(self, node: Node) -> str | None:
         if not node.online or node.memory <= 0 or node.cpus <= 0:
             return "offline"

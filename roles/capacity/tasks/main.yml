@@ -1,0 +1,43 @@
+---
+- name: Read the cluster
+  evenkeel.cluster.cluster_info:
+    api_host: "{{ capacity_api_host | default(omit) }}"
+    api_port: "{{ capacity_api_port | default(omit) }}"
+    api_user: "{{ capacity_api_user | default(omit) }}"
+    api_password: "{{ capacity_api_password | default(omit) }}"
+    api_token_id: "{{ capacity_api_token_id | default(omit) }}"
+    api_token_secret: "{{ capacity_api_token_secret | default(omit) }}"
+    api_timeout: "{{ capacity_api_timeout | default(omit) }}"
+    validate_certs: "{{ capacity_validate_certs | default(omit) }}"
+    ca_path: "{{ capacity_ca_path | default(omit) }}"
+    history: "{{ capacity_history | default(omit) }}"
+    cpu_ceiling: "{{ capacity_cpu_ceiling | default(omit) }}"
+    temporary: true
+  register: capacity_snapshot
+  when: not capacity_cluster
+
+- name: Work out the capacity
+  evenkeel.cluster.capacity_info:
+    cluster: "{{ capacity_cluster or capacity_snapshot.dest }}"
+    shapes: "{{ (capacity_shapes | from_yaml if capacity_shapes is string else capacity_shapes) or [] }}"
+    add_nodes: "{{ (capacity_add_nodes | from_yaml if capacity_add_nodes is string else capacity_add_nodes) or [] }}"
+    questions: "{{ capacity_questions | default(omit) }}"
+    remove_nodes: "{{ capacity_remove_nodes | default(omit) }}"
+    keep_failover: "{{ capacity_keep_failover | default(omit) }}"
+    restart_containers: "{{ capacity_restart_containers | default(omit) }}"
+    copy_local_disks: "{{ capacity_copy_local_disks | default(omit) }}"
+    rules: "{{ capacity_rules | default(omit) }}"
+    domains: "{{ capacity_domains | default(omit) }}"
+    exclude_nodes: "{{ capacity_exclude_nodes | default(omit) }}"
+    memory_ceiling: "{{ capacity_memory_ceiling | default(omit) }}"
+    memory_reserve: "{{ capacity_memory_reserve | default(omit) }}"
+    cpu_ceiling: "{{ capacity_cpu_ceiling | default(omit) }}"
+    storage_ceiling: "{{ capacity_storage_ceiling | default(omit) }}"
+    vcpu_ratio: "{{ capacity_vcpu_ratio | default(omit) }}"
+    storage_map: "{{ capacity_storage_map | default(omit) }}"
+  register: capacity_answers
+
+- name: Require failover
+  ansible.builtin.fail:
+    msg: It is not proven that the guests of any one failed node would fit on the others.
+  when: capacity_require_failover | bool and capacity_answers.failover.others | default('') != 'proven'

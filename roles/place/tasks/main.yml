@@ -1,0 +1,42 @@
+---
+- name: Read the cluster
+  evenkeel.cluster.cluster_info:
+    api_host: "{{ place_api_host | default(omit) }}"
+    api_port: "{{ place_api_port | default(omit) }}"
+    api_user: "{{ place_api_user | default(omit) }}"
+    api_password: "{{ place_api_password | default(omit) }}"
+    api_token_id: "{{ place_api_token_id | default(omit) }}"
+    api_token_secret: "{{ place_api_token_secret | default(omit) }}"
+    api_timeout: "{{ place_api_timeout | default(omit) }}"
+    validate_certs: "{{ place_validate_certs | default(omit) }}"
+    ca_path: "{{ place_ca_path | default(omit) }}"
+    history: "{{ place_history | default(omit) }}"
+    cpu_ceiling: "{{ place_cpu_ceiling | default(omit) }}"
+    temporary: true
+  register: place_snapshot
+  when: not place_cluster
+
+- name: Place the guests
+  evenkeel.cluster.placement_plan:
+    cluster: "{{ place_cluster or place_snapshot.dest }}"
+    guests: "{{ place_guests | from_yaml if place_guests is string else place_guests }}"
+    strategy: "{{ place_strategy | default(omit) }}"
+    make_room: "{{ place_make_room | default(omit) }}"
+    keep_failover: "{{ place_keep_failover | default(omit) }}"
+    restart_containers: "{{ place_restart_containers | default(omit) }}"
+    copy_local_disks: "{{ place_copy_local_disks | default(omit) }}"
+    rules: "{{ place_rules | default(omit) }}"
+    domains: "{{ place_domains | default(omit) }}"
+    exclude_nodes: "{{ place_exclude_nodes | default(omit) }}"
+    memory_ceiling: "{{ place_memory_ceiling | default(omit) }}"
+    memory_reserve: "{{ place_memory_reserve | default(omit) }}"
+    cpu_ceiling: "{{ place_cpu_ceiling | default(omit) }}"
+    storage_ceiling: "{{ place_storage_ceiling | default(omit) }}"
+    vcpu_ratio: "{{ place_vcpu_ratio | default(omit) }}"
+    storage_map: "{{ place_storage_map | default(omit) }}"
+  register: place_planned
+
+# Included, not imported, so that only this step needs community.proxmox. Without it, it fails before anything moves.
+- name: Make room and create the guests
+  ansible.builtin.include_tasks: create.yml
+  when: place_create | bool and not place_cluster and place_planned.new_guests | length > 0
