@@ -163,7 +163,8 @@ class HaManager:
         elif target := self._choose(guest):
             for member in ha_rules.together(self.world, guest):
                 if not self.world.nodes[member.node].online:
-                    member.node, member.status, member.started_at = target, "running", self.world.now
+                    member.node, member.status, member.lock = target, "running", ""
+                    member.started_at = self.world.now
                     self.migrator.referee.moved_by_others.add(member.vmid)
             self.world.changed()
 

@@ -13,7 +13,9 @@ from .state import Guest, Migration, Task
 from .timeline import Process, Transfer
 from .world import World
 
-FAILURE_KINDS = ("aborted", "problems", "stopped", "warning", "hang")
+ABORTED = "migration aborted"
+PROBLEMS = "migration problems"
+FAILURE_KINDS = ("aborted", "midway", "problems", "stopped", "warning", "hang")
 # The share of a replicated disk that has changed since its last replication.
 _REPLICATION_DELTA = 0.02
 
@@ -48,12 +50,18 @@ class Migrator:
         return task
 
     def interrupt(self, move: Migration, cause: str) -> None:
+        world, guest = self.world, self.world.guests[move.vmid]
         if move.process:
-            self.world.timeline.cancel(move.process)
-        guest = self.world.guests[move.vmid]
-        if move.running and not guest.running and self.world.nodes[guest.node].online:
+            world.timeline.cancel(move.process)
+        if move.running and not guest.running and world.nodes[guest.node].online:
             guest.status = "running"
-        self._finish(move, cause, "migration problems" if move.arrived else "migration aborted")
+        if move.task and not world.nodes[move.source].online:
+            # The worker died with its node, so nothing unlocks the guest or closes the log.
+            del world.moving[move.vmid]
+            move.ended_at = move.task.ended_at = world.now
+            move.task.status = "unexpected status"
+        else:
+            self._finish(move, cause, PROBLEMS if move.arrived or move.transfer else ABORTED)
 
     def _migrate(self, guest: Guest, move: Migration, task: Task) -> Process:
         world, timing = self.world, self.world.timing
@@ -63,30 +71,31 @@ class Migrator:
         refusal = next(obstacles.before_copying(world, guest, move), "")
         unfit = next(obstacles.when_starting(world, guest, move), "") if move.running else ""
         self.referee.judge_fit(move, refusal or unfit)
-        yield timing.migration_setup
-        if failure.how == "hang":
-            yield math.inf
-        if failure.how == "aborted":
-            refusal = failure.cause
-        if not refusal and unfit and guest.type == "qemu":
+        yield math.inf if failure.how == "hang" else timing.migration_setup
+        if refusal or failure.how == "aborted":
+            self._finish(move, refusal or failure.cause, ABORTED)
+        elif unfit and guest.type == "qemu":
             world.log(task, f"[{move.target}] {unfit}")
-            refusal = "online migrate failure - remote command failed with exit code 255"
-        if refusal:
-            self._finish(move, refusal, "migration aborted")
-            return
-        yield from self._copy(guest, move, task)
+            self._finish(move, "online migrate failure - remote command failed with exit code 255", PROBLEMS)
+        else:
+            yield from self._copy(guest, move, task)
+            if failure.how == "midway":
+                guest.status = "running" if move.running and not guest.running else guest.status
+                self._finish(move, failure.cause, PROBLEMS if move.transfer else ABORTED)
+            else:
+                yield from self._hand_over(guest, move, task, Failure(unfit, "stopped") if unfit else failure)
+
+    def _hand_over(self, guest: Guest, move: Migration, task: Task, failure: Failure) -> Process:
+        world = self.world
         self._arrive(guest, move)
         if guest.type == "lxc" and move.running:
             world.log(task, "start container on target node")
-            yield timing.container_restart / 2
+            yield world.timing.container_restart / 2
             guest.status, guest.started_at = "running", world.now
-        yield timing.migration_cleanup
-        if unfit or failure.how == "stopped":
+        if failure.how == "stopped":
             guest.status = "stopped"
-        if unfit or failure.how in ("problems", "stopped"):
-            self._finish(move, unfit or failure.cause, "migration problems")
-        else:
-            self._finish(move, failure.cause, "WARNINGS: 1" if failure.how == "warning" else "OK")
+        yield world.timing.migration_cleanup
+        self._finish(move, failure.cause, {"": "OK", "warning": "WARNINGS: 1"}.get(failure.how, PROBLEMS))
 
     def _copy(self, guest: Guest, move: Migration, task: Task) -> Process:
         world = self.world
@@ -134,12 +143,14 @@ class Migrator:
             world.guests[move.vmid].lock = ""
             seconds = (world.now - task.started_at) * world.timeline.speed
             duration = f"(duration {time.strftime('%H:%M:%S', time.gmtime(seconds))})"
-            if status == "migration aborted":
+            if status == ABORTED:
                 world.log(task, f"ERROR: {cause}")
                 world.log(task, "aborting phase 1 - cleanup resources")
                 world.log(task, f"ERROR: migration aborted {duration}: {cause}")
-            elif status == "migration problems":
+            elif status == PROBLEMS:
                 world.log(task, f"ERROR: {cause}")
+                if not move.arrived:
+                    world.log(task, "aborting phase 2 - cleanup resources")
                 world.log(task, f"ERROR: migration finished with problems {duration}")
             else:
                 task.log.extend([f"WARN: {cause}"] if cause else [])

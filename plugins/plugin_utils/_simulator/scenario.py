@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -19,12 +18,17 @@ from . import state
 from .state import Guest, Node, Scenario, Size, Storage
 
 _PATCH_LEVELS = {"8.4": "8.4.1", "9.1": "9.1.1", "9.2": "9.2.4"}
+_STATUSES = (
+    *("running", "stopped", "unknown", "paused", "suspended", "prelaunch", "io-error", "internal-error", "shutdown"),
+    *("guest-panicked", "inmigrate", "finish-migrate", "postmigrate", "save-vm", "restore-vm", "watchdog"),
+)
+_HA_STATES = ("started", "stopped", "disabled", "ignored", "error")
 _SHARED_TYPES = ("nfs", "cifs", "rbd", "cephfs", "iscsi", "iscsidirect", "zfs", "drbd", "pbs")
 
 
 def read_scenario(description: object) -> Scenario:
     if isinstance(description, dict):
-        if description.get("version", 1) != 1:
+        if description.get("version") not in (None, 1, "1"):
             raise EvenkeelError(f"scenario: this release reads version 1, not {description['version']!r}.")
         for key, most in (("nodes", MAX_NODES), ("guests", MAX_GUESTS)):
             if isinstance(description.get(key), list) and len(description[key]) > most:
@@ -76,18 +80,20 @@ def _scalar(kind: str, value: Any, where: str) -> Any:
     try:
         if kind in ("str", "bool"):
             return str(value) if kind == "str" else boolean(value)
-        number = int(str(value)) if kind == "int" else float(value)
-        if 0 <= number < math.inf:
-            return number
+        number = float(value)
+        if 0 <= number < 1e12 and (kind == "float" or number.is_integer()):
+            return number if kind == "float" else int(number)
     except (TypeError, ValueError, OverflowError):
         pass
-    wanted = {"bool": "true or false", "int": "a whole number from 0 up", "float": "a number from 0 up"}[kind]
+    wanted = {"bool": "true or false", "int": "a whole number from 0 to 10^12", "float": "a number from 0 to 10^12"}[
+        kind
+    ]
     raise EvenkeelError(f"{where}: {value!r} is not {wanted}.")
 
 
 def _expect(value: Any, kinds: Any, wanted: str, where: str) -> Any:
     if not isinstance(value, kinds):
-        raise EvenkeelError(f"{where}: expected {wanted}, not {type(value).__name__}.")
+        raise EvenkeelError(f"{where}: expected {wanted}, not {'nothing' if value is None else type(value).__name__}.")
     return value
 
 
@@ -101,7 +107,9 @@ def _converted_fields(record: Any, value: Any, where: str) -> dict[str, Any]:
 
 
 def _record(record: Any, value: Any, where: str) -> Any:
-    given = _converted_fields(record, value, where)
+    # A key with nothing after it has its default.
+    filled = {key: item for key, item in _expect(value, dict, "a mapping", where).items() if item is not None}
+    given = _converted_fields(record, filled, where)
     for name, field in record.__dataclass_fields__.items():
         if name not in given and field.default is field.default_factory is dataclasses.MISSING:
             raise EvenkeelError(f"{where}: {name} is missing.")
@@ -130,8 +138,10 @@ def complete_node(node: Node, pve: str) -> None:
 
 
 def complete_guest(guest: Guest) -> None:
-    if guest.type not in ("qemu", "lxc"):
-        raise EvenkeelError(f"guest {guest.vmid}: type is qemu or lxc, not {guest.type!r}.")
+    _check_choice(f"guest {guest.vmid}: type", guest.type, ("qemu", "lxc"))
+    _check_choice(f"guest {guest.vmid}: status", guest.status, _STATUSES)
+    if guest.ha:
+        _check_choice(f"guest {guest.vmid}: ha.state", guest.ha.state, _HA_STATES)
     guest.name = guest.name or guest.sid.replace(":", "")
     guest.memory = guest.memory or guest.used or Size(2 * GIB)
     if guest.template:
@@ -171,15 +181,24 @@ def _check_references(scenario: Scenario) -> None:
     guests = {guest.vmid: guest for guest in scenario.guests}
     for rule in scenario.ha_rules:
         where = f"HA rule {rule.name}"
-        _check_known(where, "rule type", [rule.type], {"node-affinity", "resource-affinity"})
+        _check_choice(f"{where}: type", rule.type, ("node-affinity", "resource-affinity"))
+        _check_known(where, "node", rule.nodes, nodes)
         _check_known(where, "guest", rule.vmids, guests)
         # Only HA resources can be in a rule.
         for vmid in rule.vmids:
             guests[vmid].ha = guests[vmid].ha or state.HaResource()
+    for group in scenario.ha_groups:
+        _check_known(f"HA group {group.name}", "node", group.nodes, nodes)
+    _check_choice("scenario: ha_disarmed", scenario.ha_disarmed, ("", "freeze", "ignore"))
     if scenario.ceph:
         _check_known("ceph", "node", scenario.ceph.nodes + scenario.ceph.monitors, nodes)
     if not (scenario.timing.ha_cycle and scenario.timing.statistics):
         raise EvenkeelError("scenario.timing: ha_cycle and statistics must be above 0.")
+
+
+def _check_choice(what: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise EvenkeelError(f"{what} is one of {', '.join(filter(None, choices))}, not {value!r}.")
 
 
 def _check_unique(what: str, names: Iterable[object]) -> None:

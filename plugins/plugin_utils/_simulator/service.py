@@ -121,7 +121,7 @@ def _serve(state_file: Path, settings: dict[str, Any]) -> None:
         def wanted() -> bool:
             return os.fstat(file.fileno()).st_nlink > 0
 
-        stack.callback(lambda: wanted() and state_file.unlink(missing_ok=True))
+        stack.callback(lambda: state_file.unlink(missing_ok=True) if wanted() else None)
         fcntl.flock(file, fcntl.LOCK_EX)
         server = stack.enter_context(Server(simulator, settings["port"], settings["log"]))
         state = {"format": _FORMAT, "version": STATE_VERSION, "signature": signature(settings), "pid": os.getpid()}

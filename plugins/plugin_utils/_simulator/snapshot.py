@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ...module_utils._holds.notes import with_marker
 from ...module_utils._holds.record import Hold
-from ...module_utils._model.cluster import Cluster, Guest, Node, Obstacle
+from ...module_utils._model.cluster import Cluster, Guest, HaRule, Node, Obstacle
 
 Description = dict[str, Any]
 
@@ -39,6 +39,8 @@ def describe(cluster: Cluster) -> Description:
     storages = _storages(cluster)
     local = next((storage["name"] for storage in storages if not storage["shared"]), "")
     guests = {guest.vmid: _guest(guest, cluster.taken_at, local) for guest in cluster.guests}
+    # A real rule may still name a node that has been removed.
+    rules = [replace(r, nodes={name: r.nodes[name] for name in r.nodes if name in cpu}) for r in cluster.ha_rules]
     with_groups = any((node.version or pve).startswith("8") for node in cluster.nodes if node.online)
     return {
         "name": cluster.name or ("lab" if len(cluster.nodes) > 1 else ""),
@@ -54,7 +56,7 @@ def describe(cluster: Cluster) -> Description:
         "mappings": _mappings(cluster),
         "auto_rebalance": cluster.auto_rebalance,
         "ha_disarmed": "freeze" if cluster.ha_frozen else "",
-        **(_groups(cluster, guests) if with_groups else {"ha_rules": [asdict(rule) for rule in cluster.ha_rules]}),
+        **(_groups(rules, guests) if with_groups else {"ha_rules": [asdict(rule) for rule in rules]}),
     }
 
 
@@ -136,8 +138,8 @@ def _guest(guest: Guest, taken_at: int | None, local: str) -> Description:
     if guest.moved_at and taken_at:
         entry["migrated_ago"] = max(taken_at - guest.moved_at, 0)
     if guest.ha:
-        moving = guest.ha.state in ("migrate", "relocate", "freeze", "fence", "recovery", "queued")
-        entry["ha"] = asdict(guest.ha) | ({"state": "started" if guest.running else "stopped"} if moving else {})
+        lasting = guest.ha.state in ("disabled", "error")
+        entry["ha"] = asdict(guest.ha) | ({} if lasting else {"state": "started" if guest.running else "stopped"})
     return entry
 
 
@@ -175,9 +177,9 @@ def _setting(guest: Guest, obstacle: Obstacle, local: str) -> dict[str, str]:
     return {"scsi30": _SETTINGS["host disk"]} if guest.type == "qemu" else {"mp255": _SETTINGS["bind mount"]}
 
 
-def _groups(cluster: Cluster, guests: dict[int, Description]) -> Description:
+def _groups(rules: list[HaRule], guests: dict[int, Description]) -> Description:
     groups = []
-    for rule in (rule for rule in cluster.ha_rules if rule.type == "node-affinity" and rule.positive):
+    for rule in (rule for rule in rules if rule.type == "node-affinity" and rule.positive):
         members = [guests[vmid].setdefault("ha", {}) for vmid in rule.vmids if vmid in guests]
         nofailback = not all(member.get("failback", True) for member in members)
         groups.append({"name": rule.name, "nodes": rule.nodes, "restricted": rule.strict, "nofailback": nofailback})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -30,21 +31,21 @@ def description_from(cluster: Any = None, scenario: Any = None, locate: Callable
     if cluster is not None:
         return describe(load_cluster(cluster, locate))
     if scenario is None or isinstance(scenario, str):
-        return _read_yaml(DEMO if scenario is None else locate(scenario.strip()))
+        return _read(DEMO if scenario is None else locate(scenario.strip()))
     return scenario
 
 
-def _read_yaml(path: Path) -> Any:
+def _read(path: Path) -> Any:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) <= MAX_BYTES:
-            return yaml.load(data, _Loader)
+            return json.loads(data) if path.suffix.lower() == ".json" else yaml.load(data, _Loader)
         problem = f"it is over the limit of {MAX_BYTES // MIB} MiB"
     except OSError as error:
         problem = f"cannot read it: {error.strerror}"
     except (yaml.YAMLError, ValueError) as error:
-        problem = "it is not valid YAML: " + " ".join(str(error).split())
+        problem = "it cannot be parsed: " + " ".join(str(error).split())
     except RecursionError:
         problem = "it is nested hundreds of levels deep"
     raise EvenkeelError(f"scenario {path}: {problem}.")

@@ -76,17 +76,18 @@ class World:
         return node.online or self.now - node.down_since < STATISTICS_LIFETIME
 
     def loads(self) -> dict[str, tuple[int, float]]:
-        """Each node's true memory use and busy threads. A VM on its way holds memory at both ends."""
-        memory = {name: node.host_used + node.arc - node.ksm for name, node in self.nodes.items()}
-        cpu = {name: node.host_cpu for name, node in self.nodes.items()}
+        by_node: dict[str, list[Guest]] = {name: [] for name in self.nodes}
         for guest in self.guests.values():
-            if guest.running:
-                memory[guest.node] += guest.holds
-                cpu[guest.node] += guest.cpu * guest.cpus
-        for move in self.moving.values():
-            if move.running and move.task and not move.arrived and self.guests[move.vmid].type == "qemu":
-                memory[move.target] += int(self.guests[move.vmid].holds * self._copied_share(move))
-        return {name: (max(memory[name], 0), cpu[name]) for name in self.nodes}
+            by_node[guest.node].append(guest)
+        return {name: self.load(self.nodes[name], guests) for name, guests in by_node.items()}
+
+    def load(self, node: Node, guests: list[Guest]) -> tuple[int, float]:
+        """True memory use and busy threads. A VM on its way holds memory at both ends."""
+        running = [guest for guest in guests if guest.running]
+        arriving = [move for move in self.moving.values() if move.target == node.name and not move.arrived]
+        memory = node.host_used + node.arc - node.ksm + sum(guest.holds for guest in running)
+        memory += sum(int(self.guests[move.vmid].holds * self._copied_share(move)) for move in arriving)
+        return max(memory, 0), node.host_cpu + sum(guest.cpu * guest.cpus for guest in running)
 
     def _copied_share(self, move: Migration) -> float:
         transfer = move.transfer

@@ -43,7 +43,8 @@ def status(call: Call) -> list[Row]:
     world, name = call.world, call.world.scenario.name
     count = len(world.nodes)
     head = {"type": "cluster", "id": "cluster", "name": name, "nodes": count, "version": count}
-    return ([head | {"quorate": int(world.quorate)}] if name else []) + [
+    rows: list[Row] = [head | {"quorate": int(world.quorate)}] if name else []
+    return rows + [
         {"type": "node", "id": f"node/{node.name}", "name": node.name, "nodeid": number if name else 0, "level": ""}
         | {"online": int(node.online), "local": int(node is call.entry), "ip": world.address(node.name)}
         for number, node in enumerate(world.nodes.values(), 1)
@@ -134,7 +135,8 @@ def _pool_names(call: Call) -> list[str]:
 
 @route("GET /cluster/resources", "type:vm|storage|node|sdn")
 def resources(call: Call) -> list[Row]:
-    wanted, rows = call.params.get("type"), []
+    wanted = call.params.get("type")
+    rows: list[Row] = []
     if not wanted:
         rows += [{"id": f"/pool/{name}", "type": "pool", "pool": name} for name in _pool_names(call)]
     if wanted in (None, "vm"):

@@ -19,21 +19,18 @@ def _node_list(nodes: dict[str, int]) -> str:
     return ",".join(f"{name}:{priority}" if priority else name for name, priority in nodes.items())
 
 
-def _settings(call: Call, guest: Guest) -> Row:
+def _switches(call: Call, guest: Guest) -> Row:
     assert guest.ha
-    row = present(group=guest.ha.group)
-    if call.entry.major >= 9 and not guest.ha.failback:
-        row["failback"] = 0
-    if call.entry.pve >= "9.2" and not guest.ha.auto_rebalance:
-        row["auto-rebalance"] = 0
-    return row
+    row = {"failback": int(guest.ha.failback)} if call.entry.major >= 9 else {}
+    return row | ({"auto-rebalance": int(guest.ha.auto_rebalance)} if call.entry.pve >= "9.2" else {})
 
 
 @route("GET /cluster/ha/resources", "type:ct|vm")
 def resources(call: Call) -> list[Row]:
     return [
         {"sid": guest.sid, "type": guest.sid[:2], "state": guest.ha.state, "digest": digest("ha")}
-        | _settings(call, guest)
+        | present(group=guest.ha.group)
+        | {name: value for name, value in _switches(call, guest).items() if not value}
         for guest in _resources(call)
         if guest.ha and guest.sid.startswith(call.params.get("type", ""))
     ]
@@ -91,18 +88,23 @@ def current(call: Call) -> list[Row]:
     if call.entry.pve >= "9.2":
         mode = world.scenario.ha_disarmed
         armed = "disarmed" if mode else "armed" if states else "standby"
-        row = {"id": "fencing", "type": "fencing", "node": master, "armed-state": armed, "status": armed}
+        row = {"id": "fencing", "type": "fencing", "node": master, "armed-state": armed}
+        watchdog = {"disarmed": "released", "armed": "active", "standby": "standby"}[armed]
+        row["status"] = f"{armed}{mode and f', resource mode: {mode}'} (CRM watchdog {watchdog})"
         rows.append(row | present(resource_mode=mode))
     for name, state in states.items():
         mode = {"online": "active", "maintenance": "maintenance mode"}.get(state, "old timestamp - dead?")
-        status = f"{name} ({mode}, {date})"
+        watchdog = "watchdog active, " if call.entry.pve >= "9.2" and state != "unknown" else ""
+        status = f"{name} ({mode}, {watchdog}{date})"
         rows.append({"id": f"lrm:{name}", "type": "lrm", "node": name, "status": status, "timestamp": now})
     for guest in guests:
         assert guest.ha
         state = call.simulator.ha.state_of(guest)
         row = {"id": f"service:{guest.sid}", "type": "service", "sid": guest.sid, "node": guest.node, "state": state}
         row |= {"crm_state": state, "request_state": guest.ha.state, "status": f"{guest.sid} ({guest.node}, {state})"}
-        rows.append(row | {"max_restart": 1, "max_relocate": 1} | _settings(call, guest))
+        rows.append(
+            row | {"max_restart": 1, "max_relocate": 1} | present(group=guest.ha.group) | _switches(call, guest)
+        )
     return rows
 
 

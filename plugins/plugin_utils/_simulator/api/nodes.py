@@ -11,7 +11,7 @@ from .call import Call, Row, digest, fingerprint, present
 def status(call: Call) -> Row:
     node = call.node
     call.need(f"/nodes/{node.name}", "Sys.Audit")
-    memory, busy = call.world.loads()[node.name]
+    memory, busy = call.world.load(node, call.world.guests_on(node.name))
     used = min(memory, node.memory)
     release = "6.8.12-9-pve" if node.major < 9 else "6.17.2-1-pve"
     return {
