@@ -9,6 +9,7 @@ from ._errors import EvenkeelError
 _UNITS = {
     name: seconds
     for seconds, names in (
+        (0.001, "ms"),
         (1, "s sec secs second seconds"),
         (60, "m min mins minute minutes"),
         (3600, "h hr hrs hour hours"),

@@ -2,9 +2,11 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._health.install import Installation
+from support.playbook import run_playbook
 
 
 def install_agent(folder, config):
@@ -20,6 +22,16 @@ def ask_agent(launcher, *arguments, env=None):
     done = subprocess.run([launcher, *arguments, "--json"], env=env or {}, capture_output=True, text=True, timeout=90)
     assert not done.stderr, done.stderr
     return done.returncode, json.loads(done.stdout)
+
+
+def run_role(folder, *arguments, **settings):
+    """Run the playbook on this machine, with every path inside the folder. Settings lack the role's prefix."""
+    places = {"prefix": ".", "config_file": "health.json", "state_dir": "state", "unit_dir": "units"}
+    settings = {"trigger": "none", **{name: str(Path(folder, path)) for name, path in places.items()}, **settings}
+    variables = {f"health_checks_{name}": value for name, value in settings.items()}
+    variables |= {"ansible_become": False, "ansible_python_interpreter": sys.executable, "ansible_pipelining": True}
+    playbook = "evenkeel.cluster.install_health_checks"
+    return run_playbook(playbook, "-i", "node,", "-c", "local", *arguments, cwd=folder, variables=variables)
 
 
 def write_tree(root, files):

@@ -9,16 +9,17 @@ from .._errors import EvenkeelError
 from .._holds.connect import connect
 from .._holds.record import HELD, RELEASED, one_line
 from . import outputs, verdict
-from .config import PLATFORM_SECONDS
+from .config import PLATFORM_SECONDS, RUN_DIR, RUN_TIMEOUT, START_SECONDS
 from .runner import run_checks
-from .state import RunLock, load_state, save_state
+from .state import RunLock, State, load_state, save_state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .._holds.keeper import Keeper, Outcome
     from .._holds.record import NodeState
+    from .checks.catalog import Check
     from .config import Config
-    from .state import State
+    from .runner import Result
 
 OWNER = "health"
 _STANDARD_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -62,6 +63,20 @@ def release(config: Config, seconds: int | None) -> State:
         return state
 
 
+def observe(checks: list[Check]) -> list[Result]:
+    """Run checks outside the agent's count. Stuck probes are remembered all the same, where this user may."""
+    folder = f"{RUN_DIR}/health_info"
+    may_remember = os.access(os.path.dirname(RUN_DIR), os.W_OK)
+    state = load_state(folder, folder) if may_remember else State()
+    budget = max(RUN_TIMEOUT - PLATFORM_SECONDS, START_SECONDS + max(check.timeout for check in checks))
+    results, stuck = run_checks(checks, budget, state.stuck)
+    if may_remember and stuck != state.stuck:
+        state.stuck = stuck
+        with RunLock(RUN_DIR, wait=RUN_TIMEOUT):
+            save_state(state, state, folder, folder)
+    return results
+
+
 def look_up(config: Config) -> NodeState:
     return _connect(config, PLATFORM_SECONDS, check_mode=True).read(config.node)
 
@@ -91,8 +106,10 @@ def _settle(state: State, config: Config, deadline: float, counted: bool, dry_ru
 
 
 def _hold(state: State, config: Config, keeper: Keeper) -> None:
+    if not state.hold:
+        verdict.adopt(state, _held_for(keeper.read(config.node)))
     outcome = keeper.hold(config.node, OWNER, state.reason, max_held=config.max_held)
-    _note(state, outcome)
+    _note(state, outcome, keeper.check_mode)
     if config.evict and outcome.status == HELD and not keeper.check_mode:
         from .._holds.eviction import evict
 
@@ -103,21 +120,33 @@ def _hold(state: State, config: Config, keeper: Keeper) -> None:
 
 def _release_if_due(state: State, config: Config, keeper: Keeper) -> None:
     node = keeper.read(config.node)
-    held_for = node.records[OWNER].reason if node.has(OWNER, HELD) else None
+    held_for = _held_for(node)
     judged = state.copy()
     if verdict.judge_passes(judged, config, held_for) and OWNER in node.records:
-        _note(judged, keeper.release(node.name, OWNER))
+        _note(judged, keeper.release(node.name, OWNER), keeper.check_mode)
     else:
         judged.hold = RELEASED if held_for is None else HELD
-        judged.hold_message = f"{node.name} is " + ("not held by health" if held_for is None else "held by health")
+        judged.hold_message = _standing(node.name, held_for is not None)
         judged.others = _others(node)
     # Only now, so that a release which failed leaves the verdict as it was.
     vars(state).update(vars(judged))
 
 
-def _note(state: State, outcome: Outcome) -> None:
+def _held_for(node: NodeState) -> str | None:
+    return node.records[OWNER].reason if node.has(OWNER, HELD) else None
+
+
+def _note(state: State, outcome: Outcome, dry_run: bool = False) -> None:
     state.hold, state.others = outcome.status, _others(outcome.after)
-    state.hold_message = f"{outcome.node} is held by health" if outcome.status == HELD else outcome.message
+    plain = outcome.status == HELD or (outcome.status == RELEASED and OWNER not in outcome.after.records)
+    standing = _standing(outcome.node, outcome.status == HELD, dry_run and outcome.changed)
+    state.hold_message = standing if plain else outcome.message
+
+
+def _standing(node: str, held: bool, predicted: bool = False) -> str:
+    if predicted:
+        return f"{node} would be {'held' if held else 'released'} by {OWNER}"
+    return f"{node} is {'held' if held else 'not held'} by {OWNER}"
 
 
 def _others(node: NodeState) -> list[str]:

@@ -26,8 +26,10 @@ START_SECONDS = 5.0
 
 
 def _max_held(value: object) -> str:
-    limit = values.count_or_share(value)
-    return f"{limit.quantity:g}%" if limit.is_share else f"{limit.quantity:.0f}"
+    from .._holds.storm import parse_limit
+
+    parse_limit(value)
+    return str(value)
 
 
 HOLD_OPTIONS = {
@@ -72,7 +74,7 @@ class Config:
         self.run_timeout: float = given.get("run_timeout", RUN_TIMEOUT)
         self.environment: dict[str, str] = given.get("environment", {})
         self.state_dir: str = given.get("state_dir", STATE_DIR)
-        self.run_dir = RUN_DIR if self.state_dir == STATE_DIR else f"{self.state_dir}/run"
+        self.run_dir = run_dir_for(self.state_dir)
         self.textfile: str | None = given.get("textfile")
         # The baseline comes last, so that a fault in the user's third check is reported as one in check 3.
         checks = given.get("checks", []) + given.get("baseline", {}).get("checks", [])
@@ -91,6 +93,10 @@ class Config:
             raise EvenkeelError("evict is only for the kubernetes platform.")
         if self.textfile and not self.textfile.endswith(".prom"):
             raise EvenkeelError(f"textfile: {self.textfile} must be a file whose name ends in .prom.")
+
+
+def run_dir_for(state_dir: str) -> str:
+    return RUN_DIR if state_dir.rstrip("/") == STATE_DIR else f"{state_dir}/run"
 
 
 def _listed(value: object) -> list[Any]:

@@ -14,12 +14,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from . import cli
 from .config import CONFIG_FILE
 from .state import replace_file
 
 PACKAGE = "evenkeel_health"
 _SOURCE = __name__.rsplit(".", 2)[0]
-_PARTS = ("_cpu", "_errors", "_health", "_holds", "_process", "_sizes")
+# Ansible sends a host only the modules that are imported, which this one thereby is.
+_ENTRY = PACKAGE + cli.__name__.removeprefix(_SOURCE)
+_HOST_PACKAGES = ("_cpu", "_health", "_holds")
 # -I and -S keep the environment and site-packages out, which is safer for root and halves the start-up.
 _LAUNCHER = """\
 #!{python} -IS
@@ -27,8 +30,11 @@ _LAUNCHER = """\
 import sys
 
 sys.path.append({library!r})
-from {package}._health.cli import main
-
+try:
+    from {entry} import main
+except Exception as error:  # Python's own exit status, 1, would pass for a mere warning.
+    print("evenkeel-health: the installation is damaged:", error, file=sys.stderr)
+    sys.exit(3)
 main({config!r})
 """
 
@@ -40,7 +46,7 @@ class Installation:
         self.launcher = Path(prefix, "sbin", "evenkeel-health")
         self.config_file = Path(config_file)
         self.libraries = Path(prefix, "lib", "evenkeel-health")
-        self._sources = dict(_sources(_SOURCE, _PARTS))
+        self._sources = dict(_sources(_SOURCE))
         digest = hashlib.sha256(json.dumps(sorted(self._sources.items())).encode()).hexdigest()
         self._library = self.libraries / digest[:16]
 
@@ -49,7 +55,7 @@ class Installation:
         files = {self._library / PACKAGE / name: source for name, source in self._sources.items()}
         files[self.config_file] = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
         files[self.launcher] = _LAUNCHER.format(
-            python=_interpreter(), library=str(self._library), package=PACKAGE, config=str(self.config_file)
+            python=_interpreter(), library=str(self._library), entry=_ENTRY, config=str(self.config_file)
         )
         return {path: text for path, text in files.items() if not self._stands(path, text)}
 
@@ -79,14 +85,14 @@ def _interpreter() -> str:
     return str(lasting) if lasting.exists() and lasting.samefile(sys.executable) else sys.executable
 
 
-def _sources(package: str, only: tuple[str, ...] | None = None) -> Iterator[tuple[str, str]]:
+def _sources(package: str) -> Iterator[tuple[str, str]]:
     """Through the import system, because on a host the code is inside Ansible's zip file."""
     spec: Any = find_spec(package)
     folder = package.removeprefix(_SOURCE).replace(".", "/").lstrip("/")
     yield os.path.join(folder, "__init__.py"), ""
     for module in pkgutil.iter_modules(list(spec.submodule_search_locations)):
         name = f"{package}.{module.name}"
-        if only and module.name not in only:
+        if module.ispkg and package == _SOURCE and module.name not in _HOST_PACKAGES:
             continue
         if module.ispkg:
             yield from _sources(name)

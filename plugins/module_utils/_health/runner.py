@@ -22,13 +22,19 @@ if TYPE_CHECKING:
     # The processes that outlived a check's deadline, by the check's name.
     Stuck = dict[str, list[str]]
 
+_SECONDS_TO_DIE = 0.5
+
 
 def run_checks(checks: list[Check], budget: float, stuck: Stuck, root: str = "") -> tuple[list[Result], Stuck]:
     """Return each check's result, and what may still be stuck. A check is not tried again until that has ended."""
     units = tuple(dict.fromkeys(check.options["unit"] for check in checks if check.type == "systemd"))
     run = _Run(checks, budget, Host(root, units), _still_alive(stuck))
+    earlier = set(run.stuck)
     run.finish()
-    return [run.results[index] for index in range(len(checks))], _still_alive(run.stuck)
+    grace = time.monotonic() + _SECONDS_TO_DIE
+    while (alive := _still_alive(run.stuck)).keys() - earlier and time.monotonic() < grace:
+        time.sleep(0.01)
+    return [run.results[index] for index in range(len(checks))], alive
 
 
 def _still_alive(stuck: Stuck) -> Stuck:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from .._durations import parse_duration
 from .._errors import EvenkeelError
 from .._sizes import format_size, parse_size
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 MAX_TEXT = 4096
 MAX_ITEMS = 1000
-_SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
@@ -122,14 +122,12 @@ def path(value: object) -> str:
 
 def duration(value: object) -> float:
     """Seconds."""
-    written = str(value).strip().lower()
-    digits = written.rstrip("abcdefghijklmnopqrstuvwxyz")
     try:
-        seconds = number(digits) * _SECONDS[written[len(digits) :] or "s"]
-    except (KeyError, ValueError):
+        seconds = parse_duration(text(value), "time")
+    except EvenkeelError:
         seconds = 0
-    if not 0 < seconds < 10**9:
-        raise ValueError(f"{shown(value)} is not a time such as 30s, 5m, 2h or 1d")
+    if not seconds:
+        raise ValueError(f"{shown(value)} is not a time such as 30s, 5m or 2h, above 0 and up to a year")
     return seconds
 
 

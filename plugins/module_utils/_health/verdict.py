@@ -48,15 +48,21 @@ def judge_passes(state: State, config: Config, held_for: str | None) -> bool:
     """For a run that calls for no hold: return whether to release. `held_for` is our hold's reason, if there is one."""
     if held_for is None and state.hold == "held":
         forgive(state)  # A person has taken the hold off.
-    elif held_for is not None and held_for.startswith(RELAPSE_MARK):
-        state.verdict, state.reason = RELAPSING, held_for
-    elif held_for is not None and state.verdict == HEALTHY and state.passes < config.pass_after:
-        # The state was lost, or a release did not go through.
-        state.verdict, state.since, state.reason = SICK, state.time, held_for
+    adopt(state, held_for)
     if state.passes < config.pass_after or (state.verdict == RELAPSING and held_for is not None):
         return False
     _recover(state)
     return True
+
+
+def adopt(state: State, held_for: str | None) -> None:
+    """Take up a hold of ours that the state has lost track of, as on a node without a disk."""
+    if held_for is None:
+        return
+    if state.verdict == HEALTHY:
+        state.verdict, state.since, state.reason = SICK, state.time, held_for
+    if state.verdict == SICK and held_for.startswith(RELAPSE_MARK):
+        state.verdict, state.reason = RELAPSING, held_for
 
 
 def forgive(state: State) -> None:

@@ -41,6 +41,10 @@ class _Run:
     def __init__(
         self, host: Host, argv: list[str], env: dict[str, str] | None, search: LineSearch | None = None
     ) -> None:
+        if env and "PATH" in env:
+            from shutil import which
+
+            argv = [which(argv[0], path=env["PATH"]) or argv[0], *argv[1:]]
         self._search = search
         self._start = self._end = self._errors = b""
         self.status = stream_program(

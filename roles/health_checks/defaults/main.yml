@@ -1,0 +1,35 @@
+---
+# An empty value leaves the agent's own default. meta/argument_specs.yml describes each variable.
+health_checks_state: present
+health_checks_checks: []
+health_checks_baseline_from: ""
+health_checks_baseline_refresh: false
+health_checks_nhc_conf: ""
+health_checks_nhc_program: ""
+health_checks_nhc_timeout: ""
+health_checks_nhc_keep_actions: false
+health_checks_platform: ""
+health_checks_node: ""
+health_checks_fail_after: ""
+health_checks_pass_after: ""
+health_checks_max_relapses: ""
+health_checks_relapse_window: ""
+health_checks_max_held: ""
+health_checks_timeout: ""
+health_checks_run_timeout: ""
+health_checks_method: ""
+health_checks_slurm_conf: ""
+health_checks_scontrol: ""
+health_checks_kubeconfig: ""
+health_checks_context: ""
+health_checks_evict: ""
+health_checks_environment: {}
+health_checks_textfile: ""
+health_checks_trigger: timer
+health_checks_interval: 60s
+health_checks_edit_slurm_conf: false
+health_checks_verify: true
+health_checks_prefix: /usr/local
+health_checks_config_file: /etc/evenkeel/health.json
+health_checks_state_dir: ""
+health_checks_unit_dir: /etc/systemd/system
