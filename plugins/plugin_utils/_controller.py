@@ -23,7 +23,7 @@ from ..module_utils._errors import EvenkeelError
 
 LIBRARIES = ("highspy", "jmespath", "numpy", "proxmoxer", "requests")
 _PLUGINS = __name__.rsplit(".", 2)[0]
-_SPEC_KEYS = ("type", "elements", "choices", "default", "required", "aliases")
+_SPEC_KEYS = ("type", "elements", "default", "required", "aliases")
 
 
 def documented_options(module: str) -> dict[str, Any]:
@@ -42,6 +42,7 @@ def documented_options(module: str) -> dict[str, Any]:
 def _argument_spec(options: dict[str, Any]) -> dict[str, Any]:
     return {
         name: {key: option[key] for key in _SPEC_KEYS if key in option}
+        | ({"choices": list(option["choices"])} if "choices" in option else {})
         | ({"options": _argument_spec(option["suboptions"])} if "suboptions" in option else {})
         for name, option in options.items()
     }

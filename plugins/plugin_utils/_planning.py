@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from ansible.utils.display import Display
@@ -13,6 +14,10 @@ from ..module_utils._model.loading import load_cluster, plan_to_json
 from ..module_utils._model.plan import Plan
 from ._controller import ControllerAction
 from ._preview import render_preview
+
+# Ansible loads this file before it forks for each task, so the tasks share one import. A task reports it if missing.
+with suppress(ImportError):
+    import numpy  # noqa: F401
 
 
 class PlanningAction(ControllerAction):

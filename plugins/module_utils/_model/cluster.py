@@ -35,6 +35,8 @@ class Node:
     # What KSM saves. The guests' own figures add up to this much more than they hold.
     memory_merged: int | None = None
     memory_swapped: int = 0
+    # How far memory_used has both risen and fallen in the last hour.
+    memory_swing: int = 0
     cpus: int = 0
     cpu_used: float = 0.0
     # Whether cpu_used is a sustained load from history, not one sample.

@@ -10,10 +10,10 @@ from .layout import Layout
 from .program import Program
 
 
-def as_program(layout: Layout, bands: list[Band], scope: Scope, units: np.ndarray) -> Program:
+def as_program(layout: Layout, bands: list[Band], scope: Scope, units: np.ndarray, offered: np.ndarray | bool = True) -> Program:
     """The objective is the price of all of `units` that end away from home, and of every breach that is left."""
     nodes = np.arange(len(scope.nodes))
-    choices = scope.nodes | (layout.model.home[units, None] == nodes) | (layout.where[units, None] == nodes)
+    choices = (scope.nodes & offered) | (layout.model.home[units, None] == nodes) | (layout.where[units, None] == nodes)
     program = Program(layout, units, choices, penalty=BREACH_PRICE)
     program.price += scope.price[program.unit] * program.away
     if scope.misplaced is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Union
+from typing import Any, Union
 
 import numpy as np
 
@@ -80,12 +80,7 @@ class Program:
         """The limit counts search nodes, not seconds, so the same input gives the same answer."""
         import highspy
 
-        solver = highspy.Highs()
-        settings = {"output_flag": False, "threads": 1, "mip_max_nodes": node_limit, "mip_rel_gap": gap}
-        settings |= {"objective_bound": cutoff, "mip_feasibility_tolerance": TOLERANCE, **options}
-        for name, value in settings.items():
-            solver.setOptionValue(name, value)
-        self._pass_to(solver)
+        solver = self.solver(mip_max_nodes=node_limit, mip_rel_gap=gap, objective_bound=cutoff, **options)
         solver.run()
         status, info = solver.getModelStatus(), solver.getInfo()
         kinds = highspy.HighsModelStatus
@@ -99,8 +94,14 @@ class Program:
         bound = min(cutoff, info.mip_dual_bound)
         return Outcome(where, status == kinds.kOptimal, info.objective_function_value, bound, values)
 
-    def _pass_to(self, solver: object) -> None:
-        count = len(self.unit)
+    def solver(self, **options: object) -> Any:
+        """HiGHS, loaded with the program."""
+        import highspy
+
+        solver, count = highspy.Highs(), len(self.unit)
+        settings = {"output_flag": False, "threads": 1, "mip_feasibility_tolerance": TOLERANCE, **options}
+        for name, value in settings.items():
+            solver.setOptionValue(name, value)
         # The last column is fixed and idle: HiGHS does not judge a program that has none.
         extra = np.array([*self._extra, (0, 0, 0, True)], float)
         price, low, high, integer = (
@@ -111,10 +112,11 @@ class Program:
         starts = np.cumsum([0, *map(len, columns)])
         sizes = len(price), len(rows), starts[-1]
         rowwise, minimise = 2, 1
-        solver.passModel(  # type: ignore[attr-defined]
+        solver.passModel(
             *sizes, rowwise, minimise, 0.0, price, low, high, np.array(row_low, float), np.array(row_high, float),
             starts.astype(np.int32), np.concatenate(columns), np.concatenate(factors), integer.astype(np.int32),
         )  # fmt: skip
+        return solver
 
     def _keep_capacity(self) -> None:
         model = self.model

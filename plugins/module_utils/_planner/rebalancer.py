@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._sizes import GIB
 from .band import Band
 from .beam import Scope
 from .breaches import find_breaches
-from .capacity import CPU
+from .capacity import CPU, column
 from .goal import RebalanceGoal
 from .layout import Layout
 from .model import Model
@@ -23,6 +24,8 @@ from .search import Search
 
 # The part of its load that a node under pressure gives up in one run.
 PRESSURE_RELIEF = 0.1
+# In points under the memory ceiling.
+NEAR_CEILING = 10
 UNLIMITED = np.full(2, np.inf)
 
 
@@ -58,7 +61,7 @@ class Rebalancer:
         self.spending = np.column_stack(
             [model.by_unit(np.ones(len(model.guests))), model.by_unit(model.demands.copied)]
         )
-        limits = goal.max_moves, None if goal.max_bytes is None else goal.max_bytes / 2**30
+        limits = goal.max_moves, None if goal.max_bytes is None else goal.max_bytes / GIB
         self._budget = np.array([np.inf if limit is None else limit for limit in limits], float)
         self.schedule = Schedule([], Layout(model), [])
         self.reasons: dict[int, str] = {}
@@ -84,11 +87,21 @@ class Rebalancer:
     def under_floor(self, resource: Resource, nodes: np.ndarray, where: np.ndarray) -> bool:
         return bool(resource.shares(where)[nodes].max(initial=0) < self.goal.load_floor)
 
+    def lasting_spread(self, resource: Resource, nodes: np.ndarray, where: np.ndarray) -> float:
+        """The spread, less what the nodes' own swings explain. Near a ceiling, even a passing spread counts."""
+        indexes = np.flatnonzero(nodes & (resource.size > 0))
+        shares = resource.shares(where)[indexes]
+        in_use = resource.name == "memory" and self.goal.basis == "used"
+        if not in_use or not shares.size or shares.max() > self.model.policy.memory_ceiling - NEAR_CEILING:
+            return resource.spread(where, indexes)
+        swings = 100 * column(self.model.nodes, "memory_swing")[indexes] / GIB / resource.size[indexes]
+        return float((shares - swings).max() - (shares + swings).min())
+
     def _is_uneven(self, nodes: np.ndarray, where: np.ndarray) -> bool:
         trigger = max(self.goal.trigger_spread, self.goal.target_spread)
         return not self.goal.repair_only and any(
-            spread > trigger + 1e-9 and not self.under_floor(resource, nodes, where)
-            for resource, spread in zip(self.resources, self.spreads(nodes, where))
+            self.lasting_spread(resource, nodes, where) > trigger + 1e-9 and not self.under_floor(resource, nodes, where)
+            for resource in self.resources
         )
 
     def _resting_units(self) -> dict[int, str]:

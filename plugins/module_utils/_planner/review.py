@@ -167,7 +167,11 @@ class Review:
         widest = max(self.spreads, key=lambda spread: spread.before)
         trigger = max(goal.trigger_spread, goal.target_spread)
         if widest.before > trigger:
-            return f"Left alone: the {_name(widest)} is {widest.before:.1f} points, but no node reaches the load floor of {goal.load_floor:g}%."
+            resource = run.resources[goal.balance.index(widest.resource)]
+            cause = "the nodes' own swings in the last hour explain that"
+            if run.under_floor(resource, run.groups[widest.group], model.home):
+                cause = f"no node reaches the load floor of {goal.load_floor:g}%"
+            return f"Left alone: the {_name(widest)} is {widest.before:.1f} points, but {cause}."
         return f"Balanced: the {_name(widest)} is {widest.before:.1f} points, within the trigger of {trigger:g}."
 
     def _why_guests_stay(self) -> dict[int, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import accumulate
 from statistics import fmean, median
 from typing import Any
 
@@ -74,9 +75,18 @@ def apply_guest_history(guest: Guest, rows: list[Row]) -> None:
 def apply_node_history(node: Node, rows: list[Row], since: int = 0) -> None:
     if loads := _recent(rows, "cpu", since):
         node.cpu_used, node.cpu_from_history = fmean(loads) * node.cpus, True
+    hour = sorted((row["time"], float(row["memused"])) for row in rows if row.get("memused") is not None)
+    node.memory_swing = int(swing([used for time, used in hour if time >= since]))
     for resource in ("cpu", "memory", "io"):
         if stalls := _recent(rows, f"pressure{resource}some", since):
             node.pressure[resource] = median(stalls)
+
+
+def swing(samples: list[float]) -> float:
+    """The lesser of the largest rise and the largest fall, so a step or a steady climb has none."""
+    rise = max((sample - low for sample, low in zip(samples, accumulate(samples, min))), default=0)
+    fall = max((high - sample for sample, high in zip(samples, accumulate(samples, max))), default=0)
+    return min(rise, fall)
 
 
 def _has_zfs(node: Node) -> bool:

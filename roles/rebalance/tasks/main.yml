@@ -1,6 +1,6 @@
 ---
-- name: Read the cluster
-  evenkeel.cluster.cluster_info:
+- name: Wait for migrations that are under way
+  evenkeel.cluster.migrate:
     <<: &api
       api_host: "{{ rebalance_api_host | default(omit) }}"
       api_port: "{{ rebalance_api_port | default(omit) }}"
@@ -11,7 +11,14 @@
       api_timeout: "{{ rebalance_api_timeout | default(omit) }}"
       validate_certs: "{{ rebalance_validate_certs | default(omit) }}"
       ca_path: "{{ rebalance_ca_path | default(omit) }}"
-    history: "{{ rebalance_history | default(omit) }}"
+    settle: true
+  when: rebalance_when_busy | default('stop') == 'wait' and not rebalance_cluster and not ansible_check_mode
+
+- name: Read the cluster
+  evenkeel.cluster.cluster_info:
+    <<: *api
+    # ProxLB's file may ask for CPU to be balanced, which takes every guest's history.
+    history: "{{ rebalance_history | default('always' if rebalance_proxlb_config | default('') else omit, true) }}"
     balance: "{{ rebalance_balance | default(omit) }}"
     cpu_ceiling: "{{ rebalance_cpu_ceiling | default(omit) }}"
     temporary: true
