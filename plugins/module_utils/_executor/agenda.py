@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from .._model.cluster import Guest
@@ -26,6 +26,8 @@ class Job:
     committed: bool = False
     # Whether Proxmox may have acted on it.
     begun: bool = False
+    # Set where its target cannot take it in any case, so that keeping room for it there is no use.
+    hopeless: bool = False
     seconds: float | None = None
     task: str | None = None
 
@@ -49,18 +51,50 @@ def in_transit(guest: Guest) -> bool:
 class Agenda:
     def __init__(self, moves: Iterable[Move], on_end: Callable[[Job], None] = lambda job: None) -> None:
         self.jobs = [Job(move) for move in moves]
-        self._on_end = on_end
+        self._queue, self._on_end = self.jobs, on_end
         # A parked guest has more than one.
         self.legs: dict[int, list[Job]] = defaultdict(list)
         for job in self.jobs:
             self.legs[job.move.vmid].append(job)
 
+    def mix_sizes(self, by_ha: Collection[int]) -> None:
+        """Queue each source's largest and smallest moves by turns.
+
+        A small move is mostly setting up and tidying, which costs no time while a large one keeps the link busy.
+        The moves that HA makes count as the smallest, since they spend the longest waiting.
+        """
+
+        def lightness(job: Job) -> tuple[bool, int]:
+            return job.move.vmid in by_ha, -job.move.disk - job.move.memory * (job.move.mode == "live")
+
+        groups = defaultdict(list)
+        for job in sorted(self.jobs, key=lightness):
+            groups[job.move.wave, job.move.source].append(job)
+        turns = {
+            job: min(2 * place, 2 * (len(group) - place) - 1)
+            for group in groups.values()
+            for place, job in enumerate(group)
+        }
+        self._queue = sorted(self.jobs, key=turns.__getitem__)
+
     def pending(self) -> list[Job]:
-        return sorted((job for job in self.jobs if job.state == PENDING), key=lambda job: job.rank)
+        return sorted((job for job in self._queue if job.state == PENDING), key=lambda job: job.rank)
+
+    def owed(self, guests: Mapping[int, Guest]) -> list[Job]:
+        """The moves that were not made, and that a second run of the plan would still need room for."""
+        return [
+            job
+            for job in self.jobs
+            if job.state in TROUBLE and not job.hopeless and (guest := guests.get(job.move.vmid))
+            if job.move.target not in (guest.node, guest.migrating_to)
+        ]
 
     def current(self, vmid: int) -> Job | None:
         """The guest's first move that has not been made."""
         return next((job for job in self.legs.get(vmid, ()) if job.state not in ARRIVED), None)
+
+    def is_due(self, job: Job) -> bool:
+        return job.state == PENDING and self.current(job.move.vmid) is job
 
     def end(self, job: Job, state: str, detail: str = "") -> None:
         job.state, job.detail = state, detail or job.detail
@@ -69,6 +103,11 @@ class Agenda:
             for later in self.legs[job.move.vmid]:
                 if later.state == PENDING:
                     self.end(later, SKIPPED, f"its move to {job.move.target} was not made")
+
+    def write_off(self, job: Job, reason: str) -> None:
+        for leg in self.legs[job.move.vmid]:
+            leg.hopeless = True
+        self.end(job, REFUSED, reason)
 
     def give_up(self, state: str, detail: str, committed_too: bool = True) -> None:
         for job in self.pending():
@@ -83,9 +122,9 @@ class Agenda:
             if job is None or job.state != PENDING:
                 continue
             if guest is None:
-                self.end(job, REFUSED, "it no longer exists")
+                self.write_off(job, "it no longer exists")
             elif guest.status != "unknown" and (guest.name, guest.type) != (job.move.name, job.move.type):
-                self.end(job, REFUSED, f"that VMID is now the {guest.type} {guest.name}")
+                self.write_off(job, f"that VMID is now the {guest.type} {guest.name}")
             else:
                 under_way += self._catch_up(guest, guests)
         return under_way
@@ -104,7 +143,7 @@ class Agenda:
             if job.move.target == guest.node or (job.move.source, job.move.target) == (guest.node, guest.migrating_to):
                 return [job]
             if job.move.source != guest.node:
-                self.end(job, REFUSED, f"it is no longer on {job.move.source}")
+                self.write_off(job, f"it is no longer on {job.move.source}")
         return []
 
     def _has_way_to_make(self, legs: list[Job], guests: Mapping[int, Guest]) -> bool:

@@ -43,20 +43,21 @@ class Slots:
         self._arriving[job.move.target] += 1
 
 
-def choose(jobs: list[Job], agenda: Agenda, view: View, slots: Slots) -> list[Verdict]:
+def choose(agenda: Agenda, view: View, slots: Slots) -> list[Verdict]:
     """The moves that may start at once, and those that it is no use to wait for.
 
-    A move is judged as if every waiting move of an earlier wave had started, so it cannot take what they need.
+    A move is judged as if the waiting and failed moves of earlier waves had started, so it cannot take what they need.
     """
     guard = view.guard.copy()
     chosen: list[Verdict] = []
     spoken_for: set[Job] = set()
     down = {guest.vmid for guest in view.guests.values() if in_transit(guest) and _restarts(guest)}
     earlier: list[Job] = []
+    jobs = sorted([*agenda.pending(), *agenda.owed(view.guests)], key=lambda job: job.rank)
     for _, group in groupby(jobs, lambda job: job.rank):
         wave = list(group)
         for job in wave:
-            if job in spoken_for or agenda.current(job.move.vmid) is not job or not slots.free(job):
+            if job in spoken_for or not agenda.is_due(job) or not slots.free(job):
                 continue
             while earlier:
                 move = earlier.pop().move
@@ -64,7 +65,6 @@ def choose(jobs: list[Job], agenda: Agenda, view: View, slots: Slots) -> list[Ve
             verdict = judge(job, agenda, view, guard)
             if verdict.outcome:
                 chosen.append(verdict)
-                spoken_for.add(job)
             elif not verdict.reason and _take_down(verdict, view, down):
                 chosen.append(verdict)
                 spoken_for.update(verdict.convoy)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import cache
 
 from .._errors import EvenkeelError
 from .._model.cluster import Cluster, Guest
 from .._model.plan import Plan
 from .._proxmox.api import Api, ApiError
-from .._proxmox.migration import precheck, sight_guests
+from .._proxmox.migration import precheck
 from .agenda import FAILED, FLYING, PENDING, POSTPONED, REFUSED, SKIPPED, UNFINISHED, Agenda, Job, in_transit
 from .dispatch import Slots, choose
 from .flight import PATIENCE, Flight
@@ -18,15 +17,22 @@ from .launch import JOINED, Rejected, launch
 from .progress import Progress
 from .report import busy_error, list_migrations
 from .settings import Settings
-from .verdict import Verdict, blame, judge, said_of
+from .verdict import Verdict, failed_prerequisite, judge, said_of, turn_down
 from .view import View
 from .watch import SETTLING, Watch
 
-# Seconds between looks at a task, at a move that HA makes, and at a cluster that keeps moves waiting.
-TASK_POLL, HA_POLL, RECHECK = 0.5, 2.0, 3.0
+# Seconds between looks at the moves in flight, and at a cluster that keeps moves waiting.
+POLL, RECHECK = 0.5, 3.0
 # While the run's own moves are what others wait for, their ends prompt the next look.
 SLOW_RECHECK = 30.0
+# A run that has seen another's move end lets the other go first, or both would start the next move at once.
+RIGHT_OF_WAY = 5.0
 _DENIED = (401, 403)
+
+
+def _time_until(moment: float, now: float) -> float:
+    # Less than a millisecond could be lost in the rounding of the clock.
+    return moment - now if moment - now > 0.001 else 0.0
 
 
 class Executor:
@@ -42,40 +48,51 @@ class Executor:
         self._api, self._plan, self._settings, self._clock = api, plan, settings, clock
         self._progress = Progress(len(plan.moves), clock, say)
         self.agenda = Agenda(plan.moves, self._progress.ended)
+        if settings.max_per_source > 1:
+            self.agenda.mix_sizes({guest.vmid for guest in cluster.guests if guest.ha})
         self._watch = Watch(api, cluster, clock)
         self._flights: list[Flight] = []
         # Moves that were given up on but may yet happen. Their room stays reserved.
         self._abandoned: list[Flight] = []
-        self._next_round = -math.inf
+        self._next_round = self._others_turn = -math.inf
         self._failing_since: float | None = None
         self._stalled_since: float | None = None
-        self._view = self._take_stock()
-        self._giving_way = plan.kind == "rebalance" and bool(self.agenda.pending() and self._foreign())
+        self._take_stock()
+        self._giving_way = plan.kind == "rebalance" and bool(self.agenda.pending() and self._foreign)
         if self._giving_way and settings.when_busy == "stop":
-            raise busy_error(self._foreign())
+            raise busy_error(self._foreign)
 
     def step(self) -> float | None:
         """Do what is due. Return the seconds until the next step, or None once every move has an outcome."""
         self._poll_flights()
         self._apply_limits()
-        if self.agenda.pending() and self._clock() >= self._next_round:
+        if self._until_round() == 0:
             self._try_round()
         if not self._flights:
-            return max(0.0, self._next_round - self._clock()) if self.agenda.pending() else None
+            return self._until_round() if self.agenda.pending() else None
         self._progress.heartbeat(self._flights)
-        if self.agenda.pending() and self._clock() >= self._next_round:
-            return 0.0
-        return HA_POLL if all(flight.guest.ha for flight in self._flights) else TASK_POLL
+        return min(self._until_round(), POLL)
+
+    def _until_round(self) -> float:
+        return (
+            max(_time_until(self._next_round, self._clock()), self._held_back()) if self.agenda.pending() else math.inf
+        )
+
+    def _held_back(self) -> float:
+        """A move that this run did not start may be another run's, which is then left to lead."""
+        if any(flight.job.detail == JOINED for flight in self._flights):
+            return math.inf
+        return _time_until(self._others_turn, self._clock())
 
     def _poll_flights(self) -> None:
         for flight in list(self._flights):
-            # One reading serves a flight, but must be later than the news of its task.
-            landing = flight.poll(self._api, cache(lambda: sight_guests(self._api)), self._clock())
-            if landing:
+            if landing := flight.poll(self._api, self._clock()):
                 self._flights.remove(flight)
                 self._abandoned += [] if landing.certain else [flight]
                 self._watch.note_change(flight.job)
                 self._next_round, self._stalled_since = -math.inf, None
+                if flight.job.detail == JOINED:
+                    self._others_turn = self._clock() + RIGHT_OF_WAY
                 flight.job.seconds = round(self._clock() - flight.started, 1)
                 self.agenda.end(flight.job, landing.outcome, landing.detail)
 
@@ -105,50 +122,56 @@ class Executor:
 
     def _round(self) -> float:
         """Start what may start. Return the seconds until it is worth looking again."""
-        # The last reading, without the flights that have ended since, is enough to guess whose turn it is.
-        guessed = [] if self._giving_way else self._guess()
-        if not guessed and self._flights and not self._foreign():
+        read = set() if self._giving_way else self._guess()
+        if not read and self._flights and not self._foreign:
             return SLOW_RECHECK
-        self._read(guessed)
-        if self._giving_way:
-            return self._give_way()
-        chosen = self._choose()
-        read = {member for verdict in chosen for member in verdict.convoy}
-        if not read.issubset(guessed):
-            self._read(list(read))
+        while True:
+            self._read(read)
+            if self._giving_way:
+                return self._give_way()
+            if self._held_back():
+                return 0.0
             chosen = self._choose()
-        else:
-            read = set(guessed)
+            needed = {member for verdict in chosen for member in verdict.convoy}
+            if needed <= read:
+                break
+            read |= needed
         self._apply_limits()
         for verdict in chosen:
-            if read.issuperset(verdict.convoy) and verdict.job.state == PENDING:
+            if verdict.job.state == PENDING:
                 self._act(verdict)
-        if chosen:
+        if chosen or not self.agenda.pending():
             self._stalled_since = None
             return 0.0
         if self._flights:
-            return RECHECK if self._foreign() else SLOW_RECHECK
-        return self._stall() if self.agenda.pending() else 0.0
+            return RECHECK if self._foreign else SLOW_RECHECK
+        job = self.agenda.pending()[0]
+        return self._stall(job) if job in read else 0.0
 
-    def _guess(self) -> list[Job]:
+    def _guess(self) -> set[Job]:
+        """Whose turn it probably is, so that one reading is usually enough."""
         slots = Slots(self._settings, (), 0)
         for flight in self._flights:
             slots.take(flight.job)
-        jobs = []
+        jobs = set()
         for job in self.agenda.pending():
-            if self.agenda.current(job.move.vmid) is job and slots.free(job):
+            if self.agenda.is_due(job) and slots.free(job):
                 slots.take(job)
-                jobs.append(job)
+                jobs.add(job)
         return jobs
 
-    def _read(self, jobs: list[Job]) -> None:
+    def _read(self, jobs: set[Job]) -> None:
+        ends = {name for job in jobs for name in (job.move.source, job.move.target)}
+        near = {guest.vmid for guest in self._foreign if {guest.node, guest.migrating_to} & ends}
         # The statistics do not show at once that a failed move has left its guest stopped.
         self._watch.read(jobs, [job.move.vmid for job in self.agenda.jobs if job.state == FAILED])
-        self._view = self._take_stock()
+        self._take_stock()
+        if near - {guest.vmid for guest in self._foreign}:
+            self._others_turn = self._clock() + RIGHT_OF_WAY
 
-    def _take_stock(self) -> View:
+    def _take_stock(self) -> None:
         expected = [(flight.guest, flight.job.move.target) for flight in (*self._abandoned, *self._flights)]
-        view = View(self._watch.cluster, self._plan, expected)
+        self._view = view = View(self._watch.cluster, self._plan, expected)
         for job in self.agenda.reconcile(view.guests):
             job.detail = JOINED
             self._follow(Flight(job, view.guests[job.move.vmid], self._settings, self._clock()))
@@ -156,23 +179,16 @@ class Executor:
             for partner in view.guard.partners(job.move.vmid):
                 if (other := self.agenda.current(partner)) and other.move.target == job.move.target:
                     other.committed = True
-        return view
+        own = {flight.guest.vmid for flight in (*self._flights, *self._abandoned)}
+        self._foreign = [guest for guest in view.migrating() if guest.vmid not in own]
 
     def _choose(self) -> list[Verdict]:
-        moving = (guest for guest in self._view.guests.values() if self._takes_a_slot(guest))
+        # A move that was given up on keeps its room in any case, but its slot only while it is seen to run.
+        idle = {flight.guest.vmid for flight in self._abandoned}
+        idle -= {guest.vmid for guest in self._watch.cluster.guests if guest.migrating_to is not None}
+        moving = (guest for guest in self._view.migrating() if guest.vmid not in idle)
         slots = Slots(self._settings, moving, len(self._flights))
-        return choose(self.agenda.pending(), self.agenda, self._view, slots)
-
-    def _takes_a_slot(self, guest: Guest) -> bool:
-        # A request that came to nothing keeps only its room.
-        job = self.agenda.current(guest.vmid)
-        return guest.migrating_to is not None and not (job and job.state == FAILED)
-
-    def _foreign(self) -> list[Guest]:
-        own = {flight.guest.vmid for flight in (*self._flights, *self._abandoned)}
-        return [
-            guest for guest in self._view.guests.values() if guest.migrating_to is not None and guest.vmid not in own
-        ]
+        return choose(self.agenda, self._view, slots)
 
     def _act(self, verdict: Verdict) -> None:
         job, view = verdict.job, self._view
@@ -204,19 +220,15 @@ class Executor:
         self._progress.started(job, flight.guest)
 
     def _give_way(self) -> float:
-        if not self._foreign():
+        if not self._foreign:
             self._giving_way = False
             return 0.0
-        if not self._wait_for(self._foreign()):
-            raise busy_error(self._foreign())
+        if not self._wait_for(self._foreign):
+            raise busy_error(self._foreign)
         return RECHECK
 
-    def _stall(self) -> float:
+    def _stall(self, job: Job) -> float:
         """Nothing of this run's is in flight, and nothing may start. Wait if that can help, or else give a move up."""
-        job = self.agenda.pending()[0]
-        self._read([job])
-        if job.state != PENDING or self._flights or self._choose():
-            return 0.0
         view, ends = self._view, {job.move.source, job.move.target}
         related = {job.move.vmid, *view.guard.rivals(job.move.vmid), *view.guard.partners(job.move.vmid)}
         near = [
@@ -224,19 +236,22 @@ class Executor:
             for guest in filter(in_transit, view.guests.values())
             if guest.vmid in related or guest.migrating_to == "" or {guest.node, guest.migrating_to} & ends
         ]
-        foreign = [guest for guest in self._foreign() if guest in near]
+        foreign = [guest for guest in self._foreign if guest in near]
         if foreign and self._wait_for(foreign):
             return RECHECK
-        verdict = judge(job, self.agenda, view, view.guard)
-        if not verdict.reason:
-            # Only a slot, or another container's restart, stands in its way.
-            outcome, detail = SKIPPED, f"it waited in vain for {list_migrations(near)}"
-        else:
-            outcome, detail = blame(verdict, self.agenda, view.guard)
-        unsettled = outcome == REFUSED and ends & self._watch.unsettled_nodes()
-        if unsettled or (any(guest.migrating_to is None for guest in near) and self._stalled_for() < SETTLING):
+        tidying = any(guest.migrating_to is None for guest in near) and self._stalled_for() < SETTLING
+        if tidying or (ends & self._watch.unsettled_nodes() and not failed_prerequisite(job, self.agenda, view.guard)):
             return RECHECK
-        self.agenda.end(job, outcome, detail)
+        guard = view.guard.copy()
+        for owed in self.agenda.owed(view.guests):
+            if owed.rank < job.rank:
+                guard.start(owed.move.vmid, owed.move.target)
+        verdict = judge(job, self.agenda, view, guard)
+        if verdict.reason:
+            turn_down(verdict, self.agenda, guard)
+        else:
+            # Only a slot, or another container's restart, stands in its way.
+            self.agenda.end(job, SKIPPED, f"it waited in vain for {list_migrations(near)}")
         return 0.0
 
     def _wait_for(self, guests: list[Guest]) -> bool:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 from .._model.cluster import Guest
 from .._proxmox.api import Api, ApiError
-from .._proxmox.migration import Sighting
+from .._proxmox.migration import Sighting, sight_guests
 from .._proxmox.tasks import HA_REQUEST, exit_status, failure_cause, migration_tasks, succeeded
 from .agenda import FAILED, MOVED, UNFINISHED, Job
 from .settings import Settings
@@ -17,8 +17,7 @@ from .wording import format_seconds
 PATIENCE = 120
 # pveproxy gives up on a forwarded request after 30 seconds, and the node may still act on it a little later.
 LOST_REQUEST_WAIT = 60
-
-Sight = Callable[[], Mapping[int, Sighting]]
+SLOW_POLL = 1.5
 
 
 class Landing(NamedTuple):
@@ -36,32 +35,38 @@ class Flight:
     ) -> None:
         self.job, self.guest, self.started = job, guest, now
         self._settings, self._earlier = settings, earlier
-        self._heard = now
+        self._heard = self._next_look = now
         self._exit: str | None = None
         self._ended = now
 
-    def poll(self, api: Api, sight: Sight, now: float) -> Landing | None:
+    def poll(self, api: Api, now: float) -> Landing | None:
+        if now < self._next_look:
+            return None
+        # Only a running task is cheap to ask about. Anything else takes the list of all guests.
+        self._next_look = now + (SLOW_POLL if self.job.task is None or self._exit else 0)
         try:
-            landing = self._observe(api, sight, now)
+            landing = self._observe(api, now)
             self._heard = now
         except ApiError as error:
-            landing = self._without_answer(error, sight, now)
+            if now - self._heard >= PATIENCE:
+                return Landing(UNFINISHED, f"no news of it for {format_seconds(PATIENCE)}: {error}", certain=False)
+            landing = None
         if not landing and now - self.started > self._settings.move_timeout:
             waited = format_seconds(self._settings.move_timeout)
             return Landing(UNFINISHED, f"it is still under way after {waited} (move_timeout)", certain=False)
         return landing
 
-    def _observe(self, api: Api, sight: Sight, now: float) -> Landing | None:
+    def _observe(self, api: Api, now: float) -> Landing | None:
         job = self.job
         if job.task is None and (refusal := self._find_task(api)):
             return Landing(FAILED, refusal)
         if job.task is None:
-            return self._without_task(sight().get(self.guest.vmid), now)
+            return self._without_task(sight_guests(api).get(self.guest.vmid), now)
         if self._exit is None:
             self._exit, self._ended = exit_status(api, job.task), now
         if self._exit is None:
             return None
-        seen = sight().get(self.guest.vmid)
+        seen = sight_guests(api).get(self.guest.vmid)
         # The node that answers may hear of the guest's new place a moment after the task's end.
         unsettled = seen and (seen.in_transit or (succeeded(self._exit) and seen.node == job.move.source))
         if unsettled and now - self._ended < PATIENCE:
@@ -101,15 +106,3 @@ class Flight:
             cause = "it is locked (migrate)" if seen.in_transit else "the reply to its request was lost"
             return Landing(FAILED, f"{cause}, and no task is migrating it", certain=False)
         return None
-
-    def _without_answer(self, error: ApiError, sight: Sight, now: float) -> Landing | None:
-        if now - self._heard < PATIENCE:
-            return None
-        try:
-            seen = sight().get(self.guest.vmid)
-        except ApiError:
-            seen = None
-        # Even on its target it is no success: it may be down, or HA may have started it anew there.
-        if seen and not seen.in_transit:
-            return Landing(FAILED, f"the end of its task is not known: {error}", certain=False)
-        return Landing(UNFINISHED, f"no news of it for {format_seconds(PATIENCE)}: {error}", certain=False)

@@ -22,13 +22,13 @@ class Progress:
         self._last_spoke = self._last_waited = -math.inf
 
     def started(self, job: Job, guest: Guest) -> None:
-        self._line(f"moving   {job.route} ({manner(guest)})", job.detail)
+        self._line(f"moving {job.route} ({manner(guest)})", job.detail)
 
     def ended(self, job: Job) -> None:
         self._ended += 1
         if job.state not in (ALREADY_THERE, POSTPONED):
             took = "" if job.seconds is None else f" after {format_seconds(job.seconds)}"
-            self._line(f"{job.state:<8} {job.route}{took}", job.detail)
+            self._line(f"{job.state} {job.route}{took}", job.detail)
 
     def heartbeat(self, flights: list[Flight]) -> None:
         now = self._clock()

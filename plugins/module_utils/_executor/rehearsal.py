@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import groupby
 
 from .._model.cluster import Cluster
 from .._model.plan import Plan
+from .._planner.guard import Guard
 from .._proxmox.api import Api
 from .._proxmox.fetch import PARALLEL_REQUESTS
 from .._proxmox.migration import precheck
-from .agenda import PENDING, POSTPONED, REFUSED, WOULD_MOVE, Agenda, Job
+from .agenda import POSTPONED, REFUSED, WOULD_MOVE, Agenda, Job
 from .launch import JOINED
 from .report import busy_error
 from .settings import Settings
-from .verdict import Verdict, blame, judge, said_of
+from .verdict import Verdict, judge, said_of, turn_down
 from .view import View
 from .wording import manner
 
@@ -24,7 +26,7 @@ def rehearse(api: Api, plan: Plan, cluster: Cluster, settings: Settings, now: fl
     agenda, view = Agenda(plan.moves), View(cluster, plan)
     for job in agenda.reconcile(view.guests):
         agenda.end(job, WOULD_MOVE, JOINED)
-    moving = [guest for guest in view.guests.values() if guest.migrating_to is not None]
+    moving = view.migrating()
     joined = {job.move.vmid for job in agenda.jobs if job.state == WOULD_MOVE}
     foreign = [guest for guest in moving if guest.vmid not in joined]
     if foreign and agenda.pending() and plan.kind == "rebalance" and settings.when_busy == "stop":
@@ -84,23 +86,35 @@ def _prechecks(api: Api, agenda: Agenda, view: View) -> dict[Job, list[str]]:
 
 def _walk_through(agenda: Agenda, view: View, objections: dict[Job, list[str]]) -> None:
     guard = view.guard.copy()
-    # A later move may free the room that an earlier one lacks, so go round until nothing more can move.
-    while jobs := agenda.pending():
-        blocked: list[Verdict] = []
-        for job in jobs:
-            if job.state != PENDING or agenda.current(job.move.vmid) is not job:
-                continue
-            verdict = judge(job, agenda, view, guard)
-            objected = [said_of(each, job, objections[each]) for each in verdict.convoy if objections.get(each)]
-            if verdict.outcome or objected:
-                agenda.end(job, verdict.outcome or REFUSED, verdict.reason if verdict.outcome else objected[0])
-            elif verdict.reason:
-                blocked.append(verdict)
-            else:
-                for member in verdict.convoy:
-                    guard.finish(member.move.vmid, member.move.target)
-                    agenda.end(member, WOULD_MOVE)
-        if len(agenda.pending()) == len(jobs):
-            for verdict in blocked:
-                if verdict.job.move.wave == blocked[0].job.move.wave:
-                    agenda.end(verdict.job, *blame(verdict, agenda, guard))
+    for rank, group in groupby(agenda.pending(), lambda job: job.rank):
+        wave = list(group)
+        # One move may free the room that another of its wave lacks, so go round until nothing more can move.
+        while True:
+            blocked = [verdict for job in wave if (verdict := _try_move(job, agenda, view, guard, objections))]
+            if len(blocked) == len(wave):
+                break
+            wave = [verdict.job for verdict in blocked]
+        for verdict in blocked:
+            turn_down(verdict, agenda, guard)
+        for job in agenda.owed(view.guests):
+            if job.rank <= rank:
+                guard.start(job.move.vmid, job.move.target)
+
+
+def _try_move(job: Job, agenda: Agenda, view: View, guard: Guard, objections: dict[Job, list[str]]) -> Verdict | None:
+    """Return the verdict, if the move has to wait."""
+    if not agenda.is_due(job):
+        return None
+    verdict = judge(job, agenda, view, guard)
+    objected = [said_of(each, job, objections[each]) for each in verdict.convoy if objections.get(each)]
+    if verdict.outcome:
+        agenda.end(job, verdict.outcome, verdict.reason)
+    elif objected:
+        agenda.end(job, REFUSED, objected[0])
+    elif verdict.reason:
+        return verdict
+    else:
+        for member in verdict.convoy:
+            guard.finish(member.move.vmid, member.move.target)
+            agenda.end(member, WOULD_MOVE)
+    return None

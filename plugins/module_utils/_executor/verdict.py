@@ -31,15 +31,22 @@ def judge(job: Job, agenda: Agenda, view: View, guard: Guard) -> Verdict:
     return verdict
 
 
-def blame(verdict: Verdict, agenda: Agenda, guard: Guard) -> tuple[str, str]:
-    """The outcome and its detail, for a move that has waited in vain."""
-    move = verdict.job.move
-    rivals = guard.rivals(move.vmid)
+def turn_down(verdict: Verdict, agenda: Agenda, guard: Guard) -> None:
+    """End a move that has waited in vain for room, or for a place under a rule."""
+    if cause := failed_prerequisite(verdict.job, agenda, guard):
+        agenda.end(verdict.job, SKIPPED, f"it depends on the move of {cause.label}: {verdict.reason}")
+    else:
+        agenda.write_off(verdict.job, verdict.reason)
+
+
+def failed_prerequisite(job: Job, agenda: Agenda, guard: Guard) -> Job | None:
+    move, rivals = job.move, guard.rivals(job.move.vmid)
     for other in agenda.jobs:
-        in_the_way = other.move.source == move.target or other.move.vmid in rivals
-        if other.state in TROUBLE and other.move.wave < move.wave and in_the_way:
-            return SKIPPED, f"it depends on the move of {other.label}: {verdict.reason}"
-    return REFUSED, verdict.reason
+        keeps_room = other.move.target == move.target and not other.hopeless
+        in_the_way = keeps_room or other.move.source == move.target or other.move.vmid in rivals
+        if other.state in TROUBLE and other.rank < job.rank and in_the_way:
+            return other
+    return None
 
 
 def said_of(member: Job, job: Job, reasons: list[str]) -> str:

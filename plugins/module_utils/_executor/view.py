@@ -38,6 +38,9 @@ class View:
         leaving = self._plan.subject_nodes if self._plan.kind == "drain" else ()
         return Guard(self._cluster, self._plan.policy, leaving)
 
+    def migrating(self) -> list[Guest]:
+        return [guest for guest in self.guests.values() if guest.migrating_to is not None]
+
     def storage_changes(self, guest: Guest) -> dict[str, str]:
         targets = {disk.storage: target_storage(guest, disk, self._plan.policy) for disk in local_disks(guest)}
         return {old: new for old, new in targets.items() if old != new}

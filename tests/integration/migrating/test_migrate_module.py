@@ -42,7 +42,7 @@ def test_check_apply_and_repeat(tmp_path):
         real = run_playbook(play, "-vvv", cwd=tmp_path, env=sim.env)
         assert (real.status, sim.locations()) == (0, {100: "B", 101: "C", 102: "C"}), real.output
         assert "ok=3    changed=1" in real.output
-        assert "[0/3] moving   {{ 6 * 7 }}\\x1b[31m (100) A -> B (live, 4.0 GiB)" in real.output
+        assert "[0/3] moving {{ 6 * 7 }}\\x1b[31m (100) A -> B (live, 4.0 GiB)" in real.output
         assert "first: {{ 6 * 7 }}" in real.output
         assert not any(word in real.output.lower() for word in ("dry", "would", sim.options["api_token_secret"]))
         assert_safe(sim)
@@ -61,7 +61,7 @@ def test_progress_is_live_and_a_killed_playbook_loses_nothing(tmp_path):
             stderr=subprocess.STDOUT,
             text=True,
         ) as first:
-            assert any("moving   vm100" in line for line in first.stdout)
+            assert any("moving vm100" in line for line in first.stdout)
             first.kill()
             # The pipe ends once the worker has gone too.
             first.stdout.read()

@@ -46,14 +46,14 @@ def test_progress_is_printed_while_the_move_runs():
             sim, plan_of(sim, (100, "B")), bandwidth_limit=512, say=lambda line: lines.append((line, sim.location(100)))
         )
         assert lines == [
-            ("[0/1] moving   vm100 (100) A -> B (live, 40.0 GiB)", "A"),
+            ("[0/1] moving vm100 (100) A -> B (live, 40.0 GiB)", "A"),
             ("[0/1] still moving vm100 (100) for 1 min", "A"),
-            ("[1/1] moved    vm100 (100) A -> B after 1 min 23 s", "B"),
+            ("[1/1] moved vm100 (100) A -> B after 1 min 23 s", "B"),
         ]
 
 
 @pytest.mark.parametrize("ha", [None, True])
-@pytest.mark.parametrize(("how", "node"), [("aborted", "A"), ("problems", "B"), ("stopped", "B")])
+@pytest.mark.parametrize(("how", "node"), [("aborted", "A"), ("midway", "A"), ("problems", "B"), ("stopped", "B")])
 def test_a_failed_task_gives_its_cause_and_where_each_guest_is(how, node, ha):
     # Its log is longer than the 50 lines that Proxmox sends by default.
     with simulate(cluster(vm(100, "A", 58, ha=ha), vm(101, "A", 1))) as sim:
@@ -162,12 +162,12 @@ def test_a_run_outlasts_its_ticket():
         assert sum(request.path == "/access/ticket" for request in sim.requests) == 2
 
 
-@pytest.mark.parametrize("dead", ["A", "B"])
-def test_a_node_dies_during_a_move(dead):
+@pytest.mark.parametrize(("dead", "outcome"), [("A", "unfinished"), ("B", "failed")])
+def test_a_node_dies_during_a_move(dead, outcome):
     with simulate(cluster(vm(100, "A", 30), vm(101, "A"), vm(102, "C"), nodes="ABCD")) as sim:
         sim.at(10, lambda: sim.kill_node(dead))
         result = run(sim, plan_of(sim, (100, "B"), (101, "B"), (102, "D")))
-        assert outcomes(result) == ["failed", "refused", "moved"]
+        assert outcomes(result) == [outcome, "refused", "moved"]
         assert f"{dead} is offline" in result["moves"][1]["detail"]
         assert {move["vmid"]: move["node"] for move in result["moves"]} == sim.locations()
 
@@ -190,7 +190,7 @@ def test_a_move_that_hangs_is_left_running_and_keeps_its_nodes_busy():
         result = run(sim, plan_of(sim, (100, "B"), (101, "C"), (102, "D")), move_timeout="5m")
         assert outcomes(result) == ["unfinished", "skipped", "moved"]
         assert "still under way after 5 min (move_timeout)" in result["msg"]
-        assert sim.now() - started < 310
+        assert sim.now() - started < 340
 
 
 @pytest.mark.parametrize(

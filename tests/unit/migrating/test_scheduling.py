@@ -35,7 +35,7 @@ def test_limits_are_kept_and_used(limits, most):
 
 @pytest.mark.parametrize("wave", [1, 2])
 def test_the_third_move_starts_as_soon_as_a_slot_is_free(wave):
-    with simulate(cluster(vm(100, "A", 40), vm(101, "A", 1), vm(102, "A", 1))) as sim:
+    with simulate(cluster(vm(100, "A", 40), vm(101, "A", 1), vm(102, "A", 2))) as sim:
         run(sim, plan_of(sim, (100, "B"), (101, "C"), (102, "C", wave)), max_parallel=2, **WIDE)
         assert 0 <= migration(sim, 102).started_at - migration(sim, 101).ended_at <= 0.5
         assert migration(sim, 102).ended_at < migration(sim, 100).ended_at
@@ -65,6 +65,22 @@ def test_a_failure_skips_only_the_moves_that_depend_on_it():
         assert outcomes(result) == ["failed", "skipped", "moved", "skipped"]
         assert "it depends on the move of vm101 (101): B lacks 21.2 GiB of memory" in result["moves"][1]["detail"]
         assert_safe(sim)
+
+
+def test_a_later_move_leaves_the_room_that_a_failed_one_needs_for_its_rerun():
+    with simulate(cluster(vm(100, "A", 35), vm(101, "D", 35), nodes="ABCD")) as sim:
+        sim.fail_migration(100)
+        plan = plan_of(sim, (100, "B"), (100, "C", 2), (101, "B", 3))
+        assert outcomes(run(sim, plan)) == ["failed", "skipped", "skipped"]
+        assert run(sim, plan)["complete"]
+
+
+@pytest.mark.parametrize("check_mode", [False, True])
+def test_no_room_is_kept_for_a_move_that_cannot_fit_anyway(check_mode):
+    with simulate(cluster(vm(100, "A", 40), vm(101, "A", 4))) as sim:
+        plan = plan_of(sim, (100, "B"), (101, "B", 2))
+        sim.change_node("B", host_used="30GiB")
+        assert outcomes(run(sim, plan, check_mode=check_mode)) == ["refused", "would_move" if check_mode else "moved"]
 
 
 def test_nothing_starts_after_max_failures():
