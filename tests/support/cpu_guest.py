@@ -1,16 +1,22 @@
 """The test guest as a Kubernetes node, and a quick way to run the CPU modules' code in it."""
 
 import json
+import os
 import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
 
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._host_yaml import call_with_parsing
 from support.cpu import options_for
 from support.guest import wait_for
 from support.kubernetes import ADMIN_TOKEN
 from support.shared import ROOT
+
+THOROUGH = bool(os.environ.get("EVENKEEL_THOROUGH"))
+thorough = pytest.mark.skipif(not THOROUGH, reason="set EVENKEEL_THOROUGH=1")
 
 PODS = "/api/v1/namespaces/default/pods"
 DROP_IN = "/etc/kubernetes/kubelet.conf.d/90-evenkeel-cpu.conf"

@@ -20,6 +20,8 @@ BUILD = Path(__file__).resolve().parents[1] / "system" / "build-image"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "evenkeel"
 IMAGE = CACHE / f"guest-{hashlib.sha256(BUILD.read_bytes()).hexdigest()[:12]}"
 PATIENCE = 600
+# Without address randomisation, QEMU can reuse its translation of a program from one process to the next.
+FASTER = "norandmaps cryptomgr.notests mitigations=off nowatchdog init_on_alloc=0 audit=0 apparmor=0"
 
 
 def wait_for(condition, what, timeout=PATIENCE, interval=0.5):
@@ -143,7 +145,7 @@ class Guest:
             ("-numa", "node,nodeid=1,cpus=4-7,memdev=m1"),
             ("-kernel", IMAGE / "kernel"),
             ("-initrd", IMAGE / "initrd"),
-            ("-append", "root=/dev/vda rw console=ttyS0 quiet cryptomgr.notests mitigations=off nowatchdog"),
+            ("-append", f"root=/dev/vda rw console=ttyS0 quiet {FASTER}"),
             ("-drive", f"file={disk},if=virtio,cache=unsafe"),
             ("-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-10.0.2.15:22"),
             ("-device", "virtio-net-pci,netdev=net"),

@@ -54,7 +54,8 @@ class Confinement:
             example = ", ".join(f"{key}: shared" for key in dict.fromkeys(waiting.values()))
             raise EvenkeelError(
                 f"Confining the system would also confine {', '.join(waiting)}. Say where they go: reserved, shared, "
-                f"exclusive, all or a list. For example, units: {{{example}}}.",
+                f"exclusive, all or a list. For example, units: {{{example}}}. "
+                f"These running units would be confined: {', '.join(self.affected())}.",
                 unplaced=list(waiting),
                 units=self.affected(),
             )

@@ -11,11 +11,9 @@ from ansible_collections.evenkeel.cluster.plugins.module_utils._cpu.lists import
 from ansible_collections.evenkeel.cluster.plugins.module_utils._cpu.plan import make_plan
 from ansible_collections.evenkeel.cluster.plugins.module_utils._cpu.topology import to_fact
 from support.cpu import machine, options_for
-from support.cpu_guest import CHECKPOINT, DROP_IN
+from support.cpu_guest import CHECKPOINT, DROP_IN, THOROUGH
 from support.cpu_sequences import SETTINGS, sequence
 from support.guest import wait_for
-
-THOROUGH = bool(os.environ.get("EVENKEEL_THOROUGH"))
 
 
 @pytest.mark.parametrize("seed", range(50) if THOROUGH else [12])

@@ -8,11 +8,10 @@ import pytest
 from ansible_collections.evenkeel.cluster.plugins.module_utils._cpu.plan import make_plan
 from ansible_collections.evenkeel.cluster.plugins.module_utils._cpu.topology import to_fact
 from support.cpu import machine, options_for
-from support.cpu_guest import DROP_IN
+from support.cpu_guest import DROP_IN, thorough
 from support.guest import wait_for
 from support.playbook import run_playbook
 
-thorough = pytest.mark.skipif(not os.environ.get("EVENKEEL_THOROUGH"), reason="set EVENKEEL_THOROUGH=1")
 FILES = "find /etc/kubernetes /etc/evenkeel /etc/default/kubelet -type f | sort | xargs sha256sum"
 
 
