@@ -10,8 +10,6 @@ from support import schema
 from support.shared import SHARED, needs_shared
 from support.simulator import TOKEN_HEADERS, cluster, ct, simulate, vm
 
-pytest_plugins = ["support.schema"]
-pytestmark = needs_shared
 
 # What real replies always hold, and the simulator does not model.
 UNMODELLED = {
