@@ -10,6 +10,7 @@ from support import schema
 from support.shared import SHARED, needs_shared
 from support.simulator import TOKEN_HEADERS, cluster, ct, simulate, vm
 
+pytestmark = needs_shared
 
 # What real replies always hold, and the simulator does not model.
 UNMODELLED = {

@@ -4,6 +4,8 @@ import pytest
 
 from support.simulator import TOKEN_HEADERS, cluster, ct, node, simulate, vm
 
+GIB = 2**30
+
 
 def row(sim, name, auth=None):
     return next((r for r in sim.handle("GET", "/cluster/resources", auth=auth).data if r["id"] == name), None)
