@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._model.cluster import Guest
 from .._model.plan import Move
@@ -22,8 +22,8 @@ class Job:
     move: Move
     state: str = PENDING
     detail: str = ""
-    # Set once a guest that it must be together with has left. Nothing may then take its room or its turn.
-    committed: bool = False
+    # The moves of guests that must stay together with this one, once the first of them all has begun.
+    companions: set[Job] = field(default_factory=set, repr=False)
     # Whether Proxmox may have acted on it.
     begun: bool = False
     # Set where its target cannot take it in any case, so that keeping room for it there is no use.
@@ -40,8 +40,18 @@ class Job:
         return f"{self.label} {self.move.source} -> {self.move.target}"
 
     @property
+    def committed(self) -> bool:
+        """Nothing may take the room or the turn of a group that has begun to move."""
+        return bool(self.companions)
+
+    @property
     def rank(self) -> int:
         return -1 if self.committed else self.move.wave
+
+
+def commit(group: Collection[Job]) -> None:
+    for job in group:
+        job.companions.update(other for other in group if other is not job)
 
 
 def in_transit(guest: Guest) -> bool:

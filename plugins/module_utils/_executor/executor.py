@@ -10,7 +10,7 @@ from .._model.cluster import Cluster, Guest
 from .._model.plan import Plan
 from .._proxmox.api import Api, ApiError
 from .._proxmox.migration import precheck
-from .agenda import FAILED, FLYING, PENDING, POSTPONED, REFUSED, SKIPPED, UNFINISHED, Agenda, Job, in_transit
+from .agenda import FAILED, FLYING, PENDING, POSTPONED, REFUSED, SKIPPED, UNFINISHED, Agenda, Job, commit, in_transit
 from .dispatch import Slots, choose
 from .flight import PATIENCE, Flight
 from .launch import JOINED, Rejected, launch
@@ -176,9 +176,8 @@ class Executor:
             job.detail = JOINED
             self._follow(Flight(job, view.guests[job.move.vmid], self._settings, self._clock()))
             # Whoever began to move a group left the rest of it to this run.
-            for partner in view.guard.partners(job.move.vmid):
-                if (other := self.agenda.current(partner)) and other.move.target == job.move.target:
-                    other.committed = True
+            others = filter(None, map(self.agenda.current, view.guard.partners(job.move.vmid)))
+            commit([job, *(other for other in others if other.move.target == job.move.target)])
         own = {flight.guest.vmid for flight in (*self._flights, *self._abandoned)}
         self._foreign = [guest for guest in view.migrating() if guest.vmid not in own]
 
@@ -206,8 +205,7 @@ class Executor:
             self.agenda.end(job, FAILED, str(error))
             return
         self._follow(flight)
-        for member in verdict.convoy:
-            member.committed = True
+        commit(verdict.convoy)
         for member in verdict.carried:
             self._follow(Flight(member, view.guests[member.move.vmid], self._settings, self._clock()))
 

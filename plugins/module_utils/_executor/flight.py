@@ -35,7 +35,8 @@ class Flight:
     ) -> None:
         self.job, self.guest, self.started = job, guest, now
         self._settings, self._earlier = settings, earlier
-        self._heard = self._next_look = now
+        self._next_look = now
+        self._silent_since: float | None = None
         self._exit: str | None = None
         self._ended = now
 
@@ -46,9 +47,10 @@ class Flight:
         self._next_look = now + (SLOW_POLL if self.job.task is None or self._exit else 0)
         try:
             landing = self._observe(api, now)
-            self._heard = now
+            self._silent_since = None
         except ApiError as error:
-            if now - self._heard >= PATIENCE:
+            self._silent_since = self._silent_since or now
+            if now - self._silent_since >= PATIENCE:
                 return Landing(UNFINISHED, f"no news of it for {format_seconds(PATIENCE)}: {error}", certain=False)
             landing = None
         if not landing and now - self.started > self._settings.move_timeout:
@@ -69,7 +71,8 @@ class Flight:
         seen = sight_guests(api).get(self.guest.vmid)
         # The node that answers may hear of the guest's new place a moment after the task's end.
         unsettled = seen and (seen.in_transit or (succeeded(self._exit) and seen.node == job.move.source))
-        if unsettled and now - self._ended < PATIENCE:
+        # A lock that a failed task has left behind stays until someone removes it.
+        if unsettled and (succeeded(self._exit) or self.guest.ha) and now - self._ended < PATIENCE:
             return None
         if not succeeded(self._exit):
             return Landing(FAILED, failure_cause(api, job.task, self._exit))

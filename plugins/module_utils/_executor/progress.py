@@ -43,4 +43,5 @@ class Progress:
 
     def _line(self, text: str, detail: str = "") -> None:
         self._last_spoke = self._clock()
-        self._say(f"[{self._ended}/{self._total}] {text}" + (f": {detail}" if detail else ""))
+        count = f"[{self._ended}/{self._total}] " if self._total else ""
+        self._say(count + text + (f": {detail}" if detail else ""))

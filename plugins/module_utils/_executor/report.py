@@ -39,6 +39,7 @@ def result_of(agenda: Agenda, places: Mapping[int, str] | None) -> dict[str, Any
         for job in troubled[:_NAMED_PROBLEMS]
     ]
     problems += ["The rest are in the list of moves."] * (len(troubled) > _NAMED_PROBLEMS)
+    problems += _splits(troubled, places or {})[:_NAMED_PROBLEMS]
     strayed = [
         last
         for *_, last in agenda.legs.values()
@@ -70,6 +71,15 @@ def diff_of(agenda: Agenda, places: Mapping[int, str] | None) -> dict[str, list[
             before.append(f"{last.label}: {made[0].move.source}")
             after.append(f"{last.label}: {now}")
     return {"before": before, "after": after}
+
+
+def _splits(troubled: list[Job], places: Mapping[int, str]) -> list[str]:
+    return [
+        f"{job.label} and {other.label} must be together, and are apart until this plan is run again."
+        for job in troubled
+        for other in sorted(job.companions, key=lambda other: other.move.vmid)
+        if places.get(other.move.vmid) == other.move.target != places.get(job.move.vmid)
+    ]
 
 
 def _whereabouts(job: Job, places: Mapping[int, str] | None) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,17 +12,20 @@ from .._errors import EvenkeelError
 from .._model.cluster import Cluster
 from .._model.plan import Plan
 from .._model.policy import Policy
+from .._model.resources import cluster_from_resources
 from .._proxmox.api import Api, ApiError
 from .._proxmox.history import History
 from .._proxmox.identity import cluster_identity
 from .._proxmox.migration import sight_guests
 from .._proxmox.reader import read_cluster, refresh
 from .admission import admit, check_age, plan_one_move
+from .agenda import in_transit
 from .executor import RECHECK, Executor
-from .progress import HEARTBEAT
+from .progress import Progress
 from .rehearsal import rehearse
 from .report import diff_of, empty_result, list_migrations, result_of
 from .settings import Settings
+from .watch import SETTLING
 from .wording import format_seconds
 
 # Seconds for which a snapshot counts as just read.
@@ -49,32 +53,26 @@ class Session:
 
     def settle(self) -> dict[str, Any]:
         """Wait until no migration is under way."""
-        started, spoke, waited_for = self.clock(), None, set()
-        limit = min(started + self.settings.move_timeout, self.settings.deadline or float("inf"))
-        cluster = read_cluster(self.api, clock=self.clock)
-        while moving := [guest for guest in cluster.guests if guest.migrating_to is not None]:
+        started = busy_at = self.clock()
+        limit = min(started + self.settings.move_timeout, self.settings.deadline or math.inf)
+        progress = Progress(0, self.clock, self.say)
+        # Starting from an outline spares reading every guest's configuration.
+        cluster = cluster_from_resources(self.api.get("/cluster/resources"))
+        while True:
+            cluster, now = refresh(self.api, cluster, nodes=(), clock=self.clock), self.clock()
+            moving = [guest for guest in cluster.guests if guest.migrating_to is not None]
+            busy_at = now if moving else busy_at
+            # A guest stays locked for a moment after it has arrived, and for ever after a crash.
+            if not moving and (self.check_mode or now - busy_at > SETTLING or not any(map(in_transit, cluster.guests))):
+                return {**empty_result(), "msg": "No migration is under way."}
             if self.check_mode:
                 return {**empty_result(), "msg": f"Would wait for {list_migrations(moving)}."}
-            if self.clock() >= limit:
-                waited = format_seconds(self.clock() - started)
+            if moving and now >= limit:
+                waited = format_seconds(now - started)
                 raise EvenkeelError(f"Still under way after {waited}: {list_migrations(moving)}.", busy=True)
-            if spoke is None or self.clock() - spoke >= HEARTBEAT:
-                spoke = self.clock()
-                self.say(f"Waiting for {list_migrations(moving)}.")
-            waited_for.update(guest.vmid for guest in moving)
+            if moving:
+                progress.waiting(f"Waiting for {list_migrations(moving)}.")
             self.sleep(RECHECK)
-            cluster = refresh(self.api, cluster, nodes=(), clock=self.clock)
-        if waited_for:
-            self._await_unlocking(waited_for)
-        return {**empty_result(), "msg": "No migration is under way."}
-
-    def _await_unlocking(self, vmids: set[int]) -> None:
-        """A guest is on its target a little before its task ends."""
-        limit = self.clock() + self.settings.ha_timeout
-        while self.clock() < limit:
-            if not any(seen.in_transit for vmid, seen in sight_guests(self.api).items() if vmid in vmids):
-                return
-            self.sleep(1)
 
     def _read(self, policy: Policy, snapshot: Cluster | None) -> Cluster:
         if self.check_mode and snapshot and snapshot.identity and self.clock() - (snapshot.taken_at or 0) < FRESH:

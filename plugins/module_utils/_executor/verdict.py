@@ -57,11 +57,12 @@ def said_of(member: Job, job: Job, reasons: list[str]) -> str:
 def _gather(job: Job, agenda: Agenda, view: View, guard: Guard) -> Verdict:
     vmid, target = job.move.vmid, job.move.target
     verdict, carried = Verdict(job, [job]), guard.carried(vmid)
-    for partner in map(view.guests.__getitem__, guard.partners(vmid)):
+    beside = guard.partners(vmid)
+    for partner in map(view.guests.__getitem__, guard.partners(vmid, anywhere=not job.committed)):
         other, bound = agenda.current(partner.vmid), f"it must stay together with {partner.label}"
-        if other and other.state in TROUBLE:
-            return Verdict(job, [job], f"{bound}, which did not move", SKIPPED)
-        if partner.migrating_to == target:
+        if other and other.state in TROUBLE and partner.node != target:
+            return Verdict(job, [job], f"{bound}, which has not reached {target}", SKIPPED)
+        if partner.migrating_to == target or partner.vmid not in beside:
             continue
         if not other or other.state != PENDING or other.move.target != target:
             return Verdict(job, [job], f"{bound}, which is not going to {target}", REFUSED)

@@ -72,16 +72,16 @@ class Guard:
         """The guests that HA takes along with this one."""
         return [guest.vmid for guest in self._model.guests_of(self._units[vmid]) if guest.vmid != vmid]
 
-    def partners(self, vmid: int) -> list[int]:
-        """The guests on this one's node that must stay together with it."""
+    def partners(self, vmid: int, anywhere: bool = False) -> list[int]:
+        """The guests that must stay together with this one: those on its node, or all of them."""
         group, unvisited = {vmid}, [vmid]
         while unvisited:
             rules = self._rules.get(("together", unvisited.pop()), [])
             found = {self._vmids[index] for rule in rules for index in rule.guests} - group
             group |= found
             unvisited += found
-        where = self._layout.where
-        return sorted(other for other in group - {vmid} if where[self._units[other]] == where[self._units[vmid]])
+        nodes = {member: self._layout.where[self._units[member]] for member in group}
+        return sorted(other for other in group - {vmid} if anywhere or nodes[other] == nodes[vmid])
 
     def rivals(self, vmid: int) -> set[int]:
         """The guests that this one is kept apart from, by soft rules too."""

@@ -83,6 +83,21 @@ def test_an_ha_move_is_followed_until_the_guest_has_arrived(guest, pve):
         assert result["moves"][0]["detail"] == "HA ignores bandwidth_limit"
 
 
+def test_a_stopped_ha_guest_can_go_back_and_forth():
+    with simulate(cluster(vm(100, "A", status="stopped", ha={"state": "stopped"}))) as sim:
+        assert [outcomes(run(sim, plan_of(sim, (100, target)))) for target in "BAB"] == [["moved"]] * 3
+
+
+def test_a_request_that_ha_blocks_fails_at_once_with_has_reason():
+    apart = [{"name": "apart", "type": "resource-affinity", "vmids": [100, 101], "positive": False}]
+    with simulate(cluster(vm(100, "A"), vm(101, "C"), ha_rules=apart)) as sim:
+        sim.before("POST", "/migrate$", lambda: sim.change_guest(101, node="B"))
+        (move,) = run(sim, plan_of(sim, (100, "B")))["moves"]
+        assert (move["outcome"], move["node"]) == ("failed", "A")
+        assert "vm:101" in move["detail"]
+        assert move["seconds"] < 5
+
+
 def test_a_request_that_ha_drops_times_out_and_can_be_made_again():
     with simulate(cluster(vm(100, "A", ha=True), vm(101, "A"))) as sim:
         sim.drop_ha_request(100)

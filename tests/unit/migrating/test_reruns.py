@@ -120,3 +120,11 @@ def test_settle_waits_until_the_guest_could_move_again(guest):
         assert migration(sim, 100).ended_at
         assert run(sim, plan_of(sim, (100, "A")))["complete"]
         assert not overlap(*sim.migrations)
+
+
+def test_settle_reads_no_configuration_and_does_not_hang_on_a_stale_lock():
+    with simulate(cluster(vm(100, "A", lock="migrate"))) as sim:
+        started = sim.now()
+        assert session(sim).settle()["msg"] == "No migration is under way."
+        assert sim.now() - started < 40
+        assert not any(request.path.endswith("/config") for request in sim.requests)

@@ -138,6 +138,22 @@ def test_a_group_stays_whole_where_its_first_move_fails():
         assert_safe(sim)
 
 
+def test_a_group_that_a_failed_task_splits_is_reported_and_reunited_by_the_next_run():
+    with simulate(cluster(vm(100, "A", tags=TOGETHER), vm(101, "A", tags=TOGETHER))) as sim:
+        sim.fail_migration(101)
+        plan = plan_of(sim, (100, "B"), (101, "B"))
+        assert "vm101 (101) and vm100 (100) must be together, and are apart" in run(sim, plan)["msg"]
+        assert outcomes(run(sim, plan)) == ["already_there", "moved"]
+        assert_safe(sim)
+
+
+def test_a_guest_does_not_go_where_its_partner_no_longer_will():
+    with simulate(cluster(vm(100, "A", tags=TOGETHER), vm(101, "A", tags=TOGETHER))) as sim:
+        plan = plan_of(sim, (100, "B"), (101, "B"))
+        sim.change_guest(101, node="C")
+        assert outcomes(run(sim, plan)) == ["skipped", "refused"]
+
+
 def test_a_group_that_has_begun_keeps_its_room_and_ignores_stop_starting():
     guests = vm(100, "A", 20, tags=TOGETHER), vm(101, "A", 20, tags=TOGETHER), vm(102, "C", 30)
     with simulate(cluster(*guests)) as sim:
