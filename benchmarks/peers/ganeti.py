@@ -15,7 +15,7 @@ from .environments import ganeti_program
 _STEP = re.compile(r"\s*\d+\. g(\d+)\s+\S+\s+=> (\S+)")
 
 
-def _cluster_text(resources: list[dict]) -> str:
+def cluster_text(resources: list[dict]) -> str:
     """No disks and a huge core count leave memory as the only thing that its score sees."""
     guests = guests_of(resources)
     groups = {vmid: f"apart:{group[0]}" for group in rules_of(resources).apart for vmid in group}
@@ -40,7 +40,7 @@ def hbal_moves(resources: list[dict], seconds: int) -> Iterator[dict]:
     fixed = [*rules.fixed, *rules.pins, *(vmid for group in rules.together for vmid in group)]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "cluster.txt")
-        path.write_text(_cluster_text(resources))
+        path.write_text(cluster_text(resources))
         command = [ganeti_program("hbal"), "-t", path, "--ignore-dynu", "-g", "0", "--min-gain-limit", "0"]
         command += [f"--exclude-instances={','.join(f'g{vmid}' for vmid in fixed)}"] if fixed else []
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as hbal:

@@ -30,10 +30,11 @@ class FailoverCheck:
         for index in np.flatnonzero(model.guest_homes == NOWHERE).tolist():
             if model.guests[index].disks and any(ties(model.guests[index], policy, Purpose.FAILOVER)):
                 model.allowed[model.unit_of[index]] = False
-        self._start = Layout(model)
+        self.start = Layout(model)
         self._running = model.by_unit(model.demands.running) > 0
         self._single_nodes = np.eye(len(model.nodes), dtype=bool)[model.open]
-        self._stranded = self._find_stranded(self._start, self._single_nodes, self._running)
+        self._stranded = self._find_stranded(self.start, self._single_nodes, self._running)
+        self.has_stranded = bool(self._stranded.any())
 
     def proven(self, guest_nodes: np.ndarray | None = None) -> bool:
         """Whether any one open node may fail, with each guest on the node of that index, or where it is now.
@@ -46,11 +47,11 @@ class FailoverCheck:
         self, guest_nodes: np.ndarray | None = None, effort: Effort | None = None, gone: np.ndarray | None = None
     ) -> str | None:
         """A node whose failure is not proven to be absorbed, if there is one. The `gone` nodes take no guests."""
-        model, layout, stranded = self.model, self._start, self._stranded
+        model, layout, stranded = self.model, self.start, self._stranded
         usable = model.open if gone is None else model.open & ~gone
         if guest_nodes is not None:
             layout = layout.with_guests_on(guest_nodes)
-            if stranded.any():
+            if self.has_stranded:
                 # One more stranded guest is no loss to a cluster that has some already.
                 stranded = stranded | self._find_stranded(layout, self._single_nodes, model.home == NOWHERE)
         failures = self._failures(layout, self._single_nodes, stranded, usable)
@@ -65,12 +66,16 @@ class FailoverCheck:
 
     def failures(self, dead_sets: np.ndarray) -> list[Outage]:
         """Judge each row of nodes. No two rows may share a node."""
-        stranded = self._find_stranded(self._start, dead_sets, self._running)
-        return list(judge(self._start, self._failures(self._start, dead_sets, stranded, self.model.open), THOROUGH))
+        stranded = self._find_stranded(self.start, dead_sets, self._running)
+        return list(judge(self.start, self._failures(self.start, dead_sets, stranded, self.model.open), THOROUGH))
+
+    def single_outages(self) -> list[Outage]:
+        """The failure of each open node, not yet judged."""
+        return self._failures(self.start, self._single_nodes, self._stranded, self.model.open)
 
     def without(self, dead: np.ndarray) -> Layout:
         """The cluster as it stands, less the guests of some nodes."""
-        return lifted(self._start, units_on(self._start, dead))
+        return lifted(self.start, units_on(self.start, dead))
 
     def _failures(
         self, layout: Layout, dead_sets: np.ndarray, stranded: np.ndarray, usable: np.ndarray

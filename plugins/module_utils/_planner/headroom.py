@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +10,12 @@ import numpy as np
 
 from .._model.cluster import Cluster
 from .._model.policy import Policy
-from .._model.resources import MAX_GUESTS
 from .._sizes import GIB, MIB
 from .batch import Batch, shared_room
-from .capacity import MEMORY
 from .failover import FailoverCheck
-from .layout import ROUNDING, Layout
-from .model import NOWHERE, Model
-from .packing import GREEDY
+from .layout import Layout
+from .model import Model
+from .reserve import room_with_failover, slots
 from .wishes import Wish
 
 _LIMIT_NAMES = {"vcpus": "vcpu_ratio", "cpu": "cpu_ceiling", "guests": "coschedule"}
@@ -32,39 +29,44 @@ def typical_shape(cluster: Cluster) -> Wish:
 
 def headroom(cluster: Cluster, policy: Policy, shape: Wish, with_failover: bool) -> dict[str, Any]:
     """Running guests stay where they are. Soft rules give way, as they would in a placement."""
-    batch = _probes(cluster, policy, shape, 1)
+    # No real guest's name has a space.
+    batch = Batch(cluster, policy, [replace(shape, names=[f"new {shape.names[0]}"])])
     model = Model(batch.cluster, batch.placing_policy).lenient()
-    layout = Layout(model)
-    counts, limits = _by_node(layout)
+    counts, limits = _by_node(Layout(model))
     _heed_each_other(model, counts, limits)
     total, limit = int(counts.sum()), _commonest(limits, counts, model.open)
     for name, room in shared_room(cluster, policy).items():
         if (size := sum(size for storage, size in shape.disks if storage == name)) and room // size < total:
             total, limit = int(room // size), f"storage {name}"
+    safe = None
+    if with_failover and model.open.any() and not _linked(model):
+        safe = room_with_failover(FailoverCheck(batch.cluster, batch.policy), counts, total)
+    by_node = zip(model.nodes, counts.tolist(), [None] * len(counts) if safe is None else safe.tolist(), limits)
     return {
         "shape": shape.names[0],
         "memory": shape.memory // MIB,
         "cpus": shape.cpus,
         "fits": total,
-        "fits_with_failover": _with_failover(cluster, policy, shape, layout, counts, total) if with_failover else None,
+        "fits_with_failover": None if safe is None else int(safe.sum()),
         "runs_out": limit,
         "nodes": {
-            node.name: {"fits": int(count), "runs_out": why} for node, count, why in zip(model.nodes, counts, limits)
+            node.name: {"fits": count, "fits_with_failover": kept, "runs_out": why}
+            for node, count, kept, why in by_node
         },
     }
 
 
-def _probes(cluster: Cluster, policy: Policy, shape: Wish, count: int) -> Batch:
-    # No real guest's name has a space.
-    names = [f"{shape.names[0]} #{number}" for number in range(count)]
-    return Batch(cluster, policy, [replace(shape, names=names, vmid=None)])
+def _linked(model: Model) -> bool:
+    """Whether a rule ties the probe to other guests, so that its copies are more than a matter of room."""
+    probe = len(model.guests) - 1
+    kinds = ("apart", "together", "coschedule")
+    return any(rule.type in kinds and probe in (*rule.guests, *(rule.from_guests or ())) for rule in model.rules)
 
 
 def _by_node(layout: Layout) -> tuple[np.ndarray, list[str]]:
     model, probe = layout.model, int(layout.model.unit_of[-1])
-    takes = model.takes[probe]
-    each = np.where(takes > 0, (layout.room_for(probe) + ROUNDING) / np.maximum(takes, ROUNDING), np.inf)
-    counts = np.floor(np.clip(each.min(axis=1), 0, 10**9)).astype(np.int64) * layout.targets(probe)
+    each = slots(layout, probe)
+    counts = np.floor(np.minimum(each.min(axis=1), 10**9)).astype(np.int64) * layout.targets(probe)
     limits = [_LIMIT_NAMES.get(model.dimensions[index], model.dimensions[index]) for index in each.argmin(axis=1)]
     for node in np.flatnonzero((counts == 0) & ((each.min(axis=1) >= 1) | ~model.allowed[probe])).tolist():
         limits[node] = " and ".join(model.why_tied(probe) or layout.why_not(probe, node))
@@ -95,51 +97,3 @@ def _commonest(limits: list[str], counts: np.ndarray, is_open: np.ndarray) -> st
     """What stops the nodes that take guests, or the open ones where none does."""
     among = counts > 0 if counts.any() else is_open if is_open.any() else ~is_open
     return Counter(limits[node] for node in np.flatnonzero(among).tolist()).most_common(1)[0][0]
-
-
-def _with_failover(
-    cluster: Cluster, policy: Policy, shape: Wish, layout: Layout, counts: np.ndarray, total: int
-) -> int | None:
-    """The most for which a layout is found that is proven to survive any one node's failure."""
-    model = layout.model
-    room = np.maximum(layout.room[:, MEMORY], 0) * model.open
-    if total > MAX_GUESTS:
-        return None
-    batch = _probes(cluster, policy, shape, total)
-    check = FailoverCheck(batch.cluster, batch.policy)
-    if not total or not check.proven():
-        return 0
-    # Guests that must be together are one unit, which cannot be placed in part.
-    if len(check.model.members(int(check.model.unit_of[-1]))) > 1:
-        return None
-    best = 0
-    for order in _filling_orders(room, counts, shape.memory / GIB):
-
-        def survives(count: int, order: np.ndarray = order) -> bool:
-            nodes = np.concatenate([check.model.guest_homes[: batch.first_new], order[:total]])
-            nodes[batch.first_new + count :] = NOWHERE
-            return check.weak_node(nodes, GREEDY) is None
-
-        best = _largest(survives, best, total)
-    return best
-
-
-def _filling_orders(room: np.ndarray, counts: np.ndarray, size: float) -> list[np.ndarray]:
-    """Each lists a node for one guest after another. They leave what room there is on all nodes, or on a few."""
-    nodes = np.repeat(np.arange(len(counts)), counts)
-    # How many more would fit on the node after each guest.
-    after = np.repeat(np.cumsum(counts), counts) - np.arange(len(nodes)) - 1
-    left = (room - counts * size)[nodes] + after * size
-    rank = np.argsort(np.argsort(-room, kind="stable"))[nodes]
-    return [nodes[np.lexsort((-left, -(rank // few)))] for few in (len(counts), 4)[: 1 + (len(counts) > 4)]]
-
-
-def _largest(holds: Callable[[int], bool], low: int, high: int) -> int:
-    """The largest number up to `high` that is found to hold. `low` is known to."""
-    if low and (low == high or not holds(low + 1)):
-        return low
-    low += bool(low)
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if holds(middle) else (low, middle - 1)
-    return low

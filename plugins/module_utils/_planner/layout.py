@@ -64,15 +64,15 @@ class Layout:
 
     def crowd_limits(self) -> np.ndarray:
         """The most guests that each node may hold, by the coschedule rules of those that it has."""
-        limits = np.full(len(self.model.nodes), np.inf)
+        limits = np.full(self.load[..., :-1, GUESTS].shape, np.inf)
         for most, mark in self.model.marks.crowd_marks.items():
-            limits[(self.seen[mark, :-1] > 0) & (limits > most)] = most
+            limits[(self.seen[..., mark, :-1] > 0) & (limits > most)] = most
         return limits
 
     def room_for(self, unit: int) -> np.ndarray:
         """As `room`, with the number of guests that coschedule rules would leave room for, the unit's own too."""
-        room = self.room
-        room[:, GUESTS] = np.minimum(self.crowd_limits(), self.model.marks.crowd_limit[unit]) - self.load[:-1, GUESTS]
+        room, most = self.room, np.minimum(self.crowd_limits(), self.model.marks.crowd_limit[unit])
+        room[..., GUESTS] = most - self.load[..., :-1, GUESTS]
         return room
 
     def moved(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,6 +16,9 @@ from .packing import Effort, Packing, lifted, pack
 _MOST_STACKED_CELLS = 4_000_000
 # Fewer than this are packed faster one by one.
 _FEWEST_STACKED = 4
+
+# From each node's spare memory, a unit's need and the numbers of their rows. The lowest score wins.
+Score = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass
@@ -40,46 +43,64 @@ def units_on(layout: Layout, nodes: np.ndarray) -> np.ndarray:
 
 
 def judge(layout: Layout, outages: list[Outage], effort: Effort) -> Iterator[Outage]:
-    """Settle outages in order, and only as far as the caller reads. No two of them may share a node."""
-    height = max(1, _MOST_STACKED_CELLS // (layout.seen.size + layout.where.size + layout.load.size))
+    """Settle outages in order, and only as far as the caller reads."""
+    hard = [outage for outage in outages if outage.units.size]
+    for score in (_roomiest, _tightest):
+        if len(hard) >= _FEWEST_STACKED:
+            tried = place_side_by_side(layout, hard, score)
+            hard = [outage for some, fits, _ in tried for outage, fit in zip(some, fits) if not fit]
+    unsettled = set(map(id, hard))
+    for outage in outages:
+        if id(outage) in unsettled:
+            survivors = lifted(layout, units_on(layout, outage.dead))
+            outage.packing = pack(survivors, outage.units, effort=effort, usable=outage.usable)
+        yield outage
+
+
+def _roomiest(spare: np.ndarray, _needed: np.ndarray, _rows: np.ndarray) -> np.ndarray:
+    return -spare
+
+
+def _tightest(spare: np.ndarray, _needed: np.ndarray, _rows: np.ndarray) -> np.ndarray:
+    return spare
+
+
+def place_side_by_side(
+    layout: Layout, outages: list[Outage], score: Score, copies: int = 1
+) -> Iterator[tuple[list[Outage], np.ndarray, Layout]]:
+    """Place each outage's units, largest first, in `copies` rows of a stack. No two outages may share a node.
+
+    Yields some of the outages at a time, with whether each row took all its units, and the stack.
+    """
+    height = max(1, _MOST_STACKED_CELLS // copies // (layout.seen.size + layout.where.size + layout.load.size))
     for start in range(0, len(outages), height):
         some = outages[start : start + height]
-        hard = [outage for outage in some if outage.units.size]
-        for tightly in (False, True):
-            if len(hard) >= _FEWEST_STACKED:
-                hard = [outage for outage, fits in zip(hard, _place_side_by_side(layout, hard, tightly)) if not fits]
-        unsettled = set(map(id, hard))
-        for outage in some:
-            if id(outage) in unsettled:
-                survivors = lifted(layout, units_on(layout, outage.dead))
-                outage.packing = pack(survivors, outage.units, effort=effort, usable=outage.usable)
-            yield outage
+        yield some, *_fill_stack(layout, [outage for outage in some for _ in range(copies)], score)
 
 
-def _place_side_by_side(layout: Layout, outages: list[Outage], tightly: bool) -> np.ndarray:
-    """Whether each outage's units fit, largest first, on the node with the most memory left, or the least."""
-    model = layout.model
-    dead, usable = np.array([outage.dead for outage in outages]), np.array([outage.usable for outage in outages])
+def _fill_stack(layout: Layout, outages: list[Outage], score: Score) -> tuple[np.ndarray, Layout]:
+    model, usable = layout.model, np.array([outage.usable for outage in outages])
     stack = layout.select(None).select(np.zeros(len(outages), np.intp))
-    gone = units_on(layout, dead.any(axis=0))
-    stack.move(gone, np.full(len(gone), NOWHERE), (dead.argmax(axis=0)[layout.where[gone]],))
+    rows, gone = np.nonzero(np.array([np.append(outage.dead, False) for outage in outages])[:, layout.where])
+    stack.move(gone, np.full(len(gone), NOWHERE), (rows,))
     queues = np.full((max(len(outage.units) for outage in outages), len(outages)), NOWHERE)
-    for row, outage in enumerate(outages):
-        queues[: len(outage.units), row] = outage.units[np.argsort(-model.takes[outage.units, MEMORY], kind="stable")]
+    for row, units in enumerate(outage.units for outage in outages):
+        queues[: len(units), row] = units[np.argsort(-model.takes[units, MEMORY], kind="stable")]
     fits = np.ones(len(outages), bool)
     for queue in queues:
         rows = np.flatnonzero(fits & (queue != NOWHERE))
         if not rows.size:
             break
         units = queue[rows]
-        spare = model.ceiling[:, MEMORY] - stack.load[rows, :-1, MEMORY]
-        possible = usable[rows] & model.allowed[units] & (spare >= model.takes[units, MEMORY, None])
-        scores = np.where(possible, spare if tightly else -spare, np.inf)
+        spare, needed = model.ceiling[:, MEMORY] - stack.load[rows, :-1, MEMORY], model.takes[units, MEMORY, None]
+        scores = np.where(usable[rows] & model.allowed[units] & (spare >= needed), score(spare, needed, rows), np.inf)
         # Asking about every node is slow, and the first choice is seldom refused.
         refused = np.flatnonzero(~stack.admits(units, scores.argmin(axis=1), (rows,)))
         if refused.size:
             admitted = stack.admits(units[refused, None], np.arange(len(model.nodes)), (rows[refused, None],))
             scores[refused] = np.where(admitted, scores[refused], np.inf)
         fits[rows] = scores.min(axis=1) < np.inf
-        stack.move(units, scores.argmin(axis=1), (rows,))
-    return fits
+        targets = scores.argmin(axis=1)
+        stack.occupy(units, targets, (rows,))
+        stack.where[rows, units] = targets
+    return fits, stack

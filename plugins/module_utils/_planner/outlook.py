@@ -69,10 +69,10 @@ def _answers(cluster: Cluster, policy: Policy, questions: Questions) -> Answer:
     answers: Answer = {"notes": list(dict.fromkeys(check.model.notes))}
     if "failover" in questions.topics:
         answers["failover"] = _failover(check)
-    keeping = questions.keep_failover and bool({"room", "emptiable"} & set(questions.topics)) and check.proven()
     if "room" in questions.topics:
-        answers["room"] = [headroom(cluster, policy, shape, keeping) for shape in questions.shapes]
+        answers["room"] = [headroom(cluster, policy, shape, questions.keep_failover) for shape in questions.shapes]
     if "emptiable" in questions.topics:
+        keeping = questions.keep_failover and check.proven()
         found = find_emptiable(cluster, policy, check if keeping else None)
         answers["emptiable"] = {
             "nodes": {
