@@ -7,34 +7,25 @@ swaps and chains arise. Every move is admitted by the constraint model in the or
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from .band import OUT_OF_REACH, P, Band, Estimate, Queue
+from .band import OUT_OF_REACH, Band
 from .capacity import MEMORY, MOVE_COST
+from .estimate import Estimate, Queue, Track
 from .layout import Layout
+from .scope import BREACH_PRICE, Scope
 
-# Dearer than any move, so a rule stays broken only when nothing repairs it.
-BREACH_PRICE = 1e5
 MOST_IDLE_STEPS = 10
-
-
-@dataclass
-class Scope:
-    """What a search may do."""
-
-    # A mask of the units that may move, and one of the nodes that may receive.
-    units: np.ndarray
-    nodes: np.ndarray
-    price: np.ndarray
-    # Each unit's moves and GiB to copy, and how much of each is left to spend.
-    spending: np.ndarray
-    budget: np.ndarray
-    # Units that break a rule, to be placed first and in this order, and a mask of those that cannot stay home.
-    duties: list[int] = field(default_factory=list)
-    misplaced: np.ndarray | None = None
+# For each plan kept, this many moves are judged with their own best level.
+SHORTLIST = 4
+# An estimate can be too high by about this much.
+DOUBT = 1.05
+# Of several resources the dearest decides, and the others add this part of theirs.
+OVERLAP = 0.2
+# A stride leaves each node at least this much to do, in units of the heaviest guest.
+STRIDE_GAP = 0.25
 
 
 class Effort(NamedTuple):
@@ -43,6 +34,8 @@ class Effort(NamedTuple):
     units: int
     # The resolution of the knapsack tables.
     cells: int
+    # Whether to make the obvious moves many at a time, before the search proper.
+    stride: bool = False
 
 
 class Moves(NamedTuple):
@@ -55,56 +48,6 @@ class Moves(NamedTuple):
 
     def pick(self, chosen: np.ndarray) -> Moves:
         return Moves(*(array[chosen] for array in self))
-
-
-class Track:
-    """One band's loads and level in each partial plan."""
-
-    def __init__(self, estimate: Estimate, loads: np.ndarray, level: np.ndarray, places: np.ndarray) -> None:
-        """Of several levels for each plan, keep the cheapest."""
-        self.estimate, self.loads = estimate, loads
-        excess = loads[:, None] - level[..., None] * estimate.band.size
-        terms = estimate.terms(excess, slice(None), places[:, None])
-        sums = terms.sum(axis=-1)
-        totals = estimate.total(sums)
-        rows, best = np.arange(len(loads)), totals.argmin(axis=1)
-        self.level, self.excess, self.left = level[rows, best], excess[rows, best], totals[rows, best]
-        self.terms, self.sums = terms[:, rows, best], sums[:, rows, best]
-
-    def keep(self, rows: np.ndarray) -> None:
-        self.loads, self.level, self.excess, self.left = (
-            self.loads[rows],
-            self.level[rows],
-            self.excess[rows],
-            self.left[rows],
-        )
-        self.terms, self.sums = self.terms[:, rows], self.sums[:, rows]
-
-    def change(self, rows: np.ndarray, nodes: np.ndarray, weight: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """How the terms change when nodes gain some weight, at the present level."""
-        return self.estimate.terms(self.excess[rows, nodes] + weight, nodes, places) - self.terms[:, rows, nodes]
-
-    def after(self, moves: Moves, sources: np.ndarray, places: np.ndarray) -> Track:
-        band, each = self.estimate.band, np.arange(len(sources))
-        loads, weight = self.loads[moves.rows], self.estimate.weight[moves.units]
-        loads[each, sources] -= weight
-        loads[each, moves.targets] += weight
-        level = self.level[moves.rows]
-        if not band.size.any():
-            return Track(self.estimate, loads, level[:, None], places)
-        shed, gain = band.needs(loads, level)
-        slope = ((shed + gain) > 0) @ band.size + band.size.mean()
-        levels = np.empty((len(each), 6))
-        levels[:, 0] = level
-        # Where shedding meets gaining, where either end of the move just fits, and where all nodes just do.
-        levels[:, 1] = level + (shed - gain).sum(axis=1) / slope
-        levels[:, 2] = (loads[each, sources] - band.above[sources]) / np.maximum(band.size[sources], 1e-9) + 1e-13
-        levels[:, 3] = (loads[each, moves.targets] + band.below[moves.targets]) / np.maximum(
-            band.size[moves.targets], 1e-9
-        ) - 1e-13
-        low, high = band.level_range(loads)
-        levels[:, 4], levels[:, 5] = low - 1e-13, high + 1e-13
-        return Track(self.estimate, loads, np.clip(levels, -1e3, 1e3), places)
 
 
 class Beam:
@@ -128,16 +71,16 @@ class Beam:
         for band in bands:
             loads = band.resource.loads(layout.where)
             estimate = Estimate(band, self._queue, scope.price, loads, effort.cells)
-            track = Track(estimate, loads[None], estimate.levels[None], self._places)
-            finer = track.level[:, None] + np.linspace(-1, 1, 33) * (estimate.levels[1] - estimate.levels[0])
-            self._tracks.append(Track(estimate, loads[None], finer, self._places))
+            self._tracks.append(Track.first(estimate, loads, self._places))
 
-    def run(self) -> list[np.ndarray]:
-        """The layouts found, cheapest first."""
+    def run(self, best: float = np.inf) -> list[np.ndarray]:
+        """The layouts found, cheapest first. Plans that cost `best` or more are not pursued."""
+        while self._effort.stride and len(self._tracks) == 1 and not self._limited and self._stride():
+            pass
         for unit in self._scope.duties:
             self._advance(self._duty_moves(unit), np.inf)
         found: list[tuple[float, np.ndarray]] = []
-        best, nearest, idle = np.inf, np.inf, 0
+        nearest, idle = np.inf, 0
         while len(self._spent) and idle < MOST_IDLE_STEPS:
             done = sum((track.sums[0] + track.sums[1] for track in self._tracks), np.zeros(len(self._spent))) <= 0
             for row in np.flatnonzero(done)[:4].tolist():
@@ -153,7 +96,7 @@ class Beam:
     def _combine(self, estimates: list[np.ndarray]) -> np.ndarray:
         if len(estimates) < 2:
             return estimates[0] if estimates else np.zeros(())
-        return np.maximum.reduce(estimates) * (1 - P["sum"]) + P["sum"] * sum(estimates)
+        return np.maximum.reduce(estimates) * (1 - OVERLAP) + OVERLAP * sum(estimates)
 
     def _duty_moves(self, unit: int) -> Moves:
         rows, units, home = np.arange(len(self._spent))[:, None], np.array([[unit]]), self._model.home[unit]
@@ -186,27 +129,49 @@ class Beam:
             batches.append(self._arrivals(rows[:, None], gain[rows].argmax(axis=1)[:, None]))
         return batches[0] if len(batches) == 1 else Moves(*map(np.concatenate, zip(*batches)))
 
-    def _departures(self, rows: np.ndarray, sources: np.ndarray) -> Moves:
+    def _stride(self) -> bool:
+        """Move one unit off each node that is far above the band, onto those far below. False if there is none."""
+        track, layouts = self._tracks[0], self._layouts
+        weight, heaviest = track.estimate.weight, track.estimate.heaviest
+        shed, gain = track.terms[:2, 0]
+        sources = np.flatnonzero(shed > 0)
+        if not sources.size:
+            return False
+        units, free, places = (a[:, 0] for a in self._leavers(np.zeros((len(sources), 1), int), sources[:, None], 1))
+        far = free & (shed[sources] - weight[units] > STRIDE_GAP * heaviest) & ~self._model.marks.carries[units].any(axis=1)
+        chosen = np.flatnonzero(far & layouts.marked[units])
+        chosen = chosen[np.argsort(-weight[units[chosen]], kind="stable")]
+        targets, rows = np.argsort(-gain, kind="stable")[: len(chosen)], np.zeros(len(chosen), int)
+        units = units[chosen]
+        fit = (gain[targets] - weight[units] > STRIDE_GAP * heaviest) & self._allowed[units, targets]
+        fit &= layouts.admits(units, targets, (rows,))
+        layouts.move(units[fit], targets[fit], (rows[fit],))
+        self._places[0, sources[chosen[fit]]] = places[chosen[fit]]
+        self._spent += self._scope.price[units[fit]].sum()
+        self._tracks = [Track.first(track.estimate, track.estimate.band.resource.loads(layouts.where[0]), self._places)]
+        return bool(fit.any())
+
+    def _leavers(self, rows: np.ndarray, sources: np.ndarray, most: int) -> tuple[np.ndarray, ...]:
+        """The units that best suit each source, whether each is still there, and the source's place after it."""
         queue = self._queue
         first, end = self._places[rows, sources], queue.ends[sources]
         places = np.minimum(first + np.arange(max(1, (end - first).max())), end)
         units = queue.unit_at[places]
         free = (places < end) & (self._layouts.where[rows, units] == sources)
         places = np.minimum(places + 1, end)
-        if units.shape[1] > self._effort.units:
-            changes = [
-                track.change(rows, sources, -track.estimate.weight[units], places) + track.terms[:, rows, sources]
-                for track in self._tracks
-            ]
-            rest = self._combine(
-                [track.estimate.rate * (t[0] + t[1]) + t[2] + t[3] for track, t in zip(self._tracks, changes)]
-            )
-            merit = np.where(free, self._scope.price[units] + rest, np.inf)
-            chosen = np.arange(len(rows))[:, None], np.argsort(merit, axis=1, kind="stable")[:, : self._effort.units]
-            units, free, places = units[chosen], free[chosen], places[chosen]
-        return self._best(
-            rows[..., None], units[..., None], self._nodes[None, None], places[..., None], free[..., None]
-        )
+        if units.shape[1] <= most:
+            return units, free, places
+        estimates = []
+        for track in self._tracks:
+            shed, gain, *surcharges = track.terms_with(rows, sources, -track.estimate.weight[units], places)
+            estimates.append(track.estimate.rate * (shed + gain) + surcharges[0] + surcharges[1])
+        merit = np.where(free, self._scope.price[units] + self._combine(estimates), np.inf)
+        chosen = np.arange(len(rows))[:, None], np.argsort(merit, axis=1, kind="stable")[:, :most]
+        return units[chosen], free[chosen], places[chosen]
+
+    def _departures(self, rows: np.ndarray, sources: np.ndarray) -> Moves:
+        units, free, places = (array[..., None] for array in self._leavers(rows, sources, self._effort.units))
+        return self._best(rows[..., None], units, self._nodes[None, None], places, free)
 
     def _arrivals(self, rows: np.ndarray, targets: np.ndarray) -> Moves:
         units = self._queue.units[None]
@@ -218,13 +183,8 @@ class Beam:
     def _promise(
         self, rows: np.ndarray, units: np.ndarray, targets: np.ndarray, places: np.ndarray, possible: np.ndarray
     ) -> np.ndarray:
-        sources, estimates = self._model.home[units], []
-        for track in self._tracks:
-            weight = track.estimate.weight[units]
-            sums = track.sums[:, rows] + track.change(rows, sources, -weight, places)
-            estimates.append(
-                track.estimate.total(sums + track.change(rows, targets, weight, self._queue.starts[targets]))
-            )
+        sources, both_places = self._model.home[units], (places, self._queue.starts[targets])
+        estimates = [track.left_after(rows, units, (sources, targets), both_places) for track in self._tracks]
         possible = possible & self._allowed[units, targets] & (targets != sources)
         if self._limited:
             possible = possible & (self._used[rows] + self._scope.spending[units] <= self._scope.budget).all(axis=-1)
@@ -235,7 +195,7 @@ class Beam:
     ) -> Moves:
         """The most promising moves that the model admits. Asking it about all of them would take too long."""
         promise = self._promise(rows, units, targets, places, free)
-        flat, wanted = promise.ravel(), self._effort.width * P["over"]
+        flat, wanted = promise.ravel(), self._effort.width * SHORTLIST
         count = 2 * wanted
         while True:
             limit = np.partition(flat, count)[count] if count < flat.size else np.inf
@@ -253,18 +213,18 @@ class Beam:
 
     def _advance(self, moves: Moves, best: float) -> None:
         order = np.argsort(moves.promise, kind="stable")
-        moves = moves.pick(order[moves.spent[order] < best][: self._effort.width * P["over"]])
+        moves = moves.pick(order[moves.spent[order] < best][: self._effort.width * SHORTLIST])
         each, sources = np.arange(len(moves.rows)), self._model.home[moves.units]
         places = self._places[moves.rows]
         if self._tracks:
             shedding = sum(track.terms[0, moves.rows, sources] for track in self._tracks) > 0
-            ordered = shedding & self._layouts.marked[moves.units]
+            ordered = shedding & self._layouts.marked[moves.units] & (len(self._tracks) == 1)
             places[each[ordered], sources[ordered]] = self._queue.place[moves.units[ordered]] + 1
             places[each, moves.targets] = self._queue.starts[moves.targets]
-        tracks = [track.after(moves, sources, places) for track in self._tracks]
+        tracks = [track.after(moves.rows, moves.units, sources, moves.targets, places) for track in self._tracks]
         promise = moves.spent + self._combine([track.left for track in tracks]) if tracks else moves.promise
         order = np.argsort(promise, kind="stable")
-        order = order[promise[order] < best * 1.05 + MOVE_COST]
+        order = order[promise[order] < best * DOUBT + MOVE_COST]
         # Plans that lead to the same loads have the same future, so only the cheapest goes on.
         keys = sum((track.loads[order] @ self._fingerprint for track in tracks), np.zeros(len(order)))
         kept = order[np.sort(np.unique(keys.round(9), return_index=True)[1])[: self._effort.width]]

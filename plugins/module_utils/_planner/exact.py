@@ -5,12 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from .band import Band
-from .beam import BREACH_PRICE, Scope
 from .layout import Layout
 from .program import Program
+from .scope import BREACH_PRICE, Scope
 
 
-def as_program(layout: Layout, bands: list[Band], scope: Scope, units: np.ndarray, offered: np.ndarray | bool = True) -> Program:
+def as_program(
+    layout: Layout, bands: list[Band], scope: Scope, units: np.ndarray, offered: np.ndarray | bool = True
+) -> Program:
     """The objective is the price of all of `units` that end away from home, and of every breach that is left."""
     nodes = np.arange(len(scope.nodes))
     choices = (scope.nodes & offered) | (layout.model.home[units, None] == nodes) | (layout.where[units, None] == nodes)

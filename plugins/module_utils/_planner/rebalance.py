@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from .._model.cluster import Cluster
 from .._model.plan import Plan
 from .._model.policy import Policy
+from .aftermath import once_moved
 from .assembly import assemble_plan, describe_moves, node_loads
 from .compatibility import NEEDS_DISK_COPY, NEEDS_RESTART, ties
 from .goal import RebalanceGoal
 from .model import Model
-from .ordering import Schedule, order_moves
+from .ordering import order_moves
 from .rebalancer import Rebalancer
 from .resources import measure
 from .review import Review
@@ -49,24 +49,14 @@ def plan_rebalance(cluster: Cluster, policy: Policy, goal: RebalanceGoal) -> Pla
     )
 
 
-def _failover_test(cluster: Cluster, policy: Policy, goal: RebalanceGoal) -> Callable[[np.ndarray], bool]:
-    if not goal.keep_failover:
-        return lambda nodes: True
-    from .failover import FailoverCheck
-
-    check = cache(lambda: FailoverCheck(cluster, policy))
-    proven_now = cache(lambda: check().proven())
-    return lambda nodes: not proven_now() or check().proven(nodes)
-
-
 def _pass(cluster: Cluster, policy: Policy, goal: RebalanceGoal) -> Rebalancer:
     """Soft rules give way to a hard rule's repair and to an overloaded node, but never to balance."""
-    model, survives = Model(cluster, policy), _failover_test(cluster, policy, goal)
-    strict = Rebalancer(model, goal, survives).run()
+    model = Model(cluster, policy)
+    strict = Rebalancer(model, goal).run()
     soft = {rule.name for rule in model.rules if rule.soft and rule.repair}
     if not soft or not Review(strict).urgent:
         return strict
-    lenient = Rebalancer(model.relaxed(soft), replace(goal, trigger_spread=np.inf), survives).run()
+    lenient = Rebalancer(model.relaxed(soft), replace(goal, trigger_spread=np.inf)).run()
     if Review(lenient).urgent >= Review(strict).urgent:
         return strict
     nodes = lenient.schedule.layout.where[lenient.model.unit_of]
@@ -75,16 +65,18 @@ def _pass(cluster: Cluster, policy: Policy, goal: RebalanceGoal) -> Rebalancer:
         for rule in model.rules
         if rule.name in soft and (nodes != model.guest_homes)[rule.guests + (rule.from_guests or [])].any()
     }
-    return Rebalancer(model.relaxed(needed or soft), goal, survives).run()
+    return Rebalancer(model.relaxed(needed or soft), goal).run()
 
 
 def _settle(first: Rebalancer) -> None:
     """Short of its target a search may find more from where it stopped. Take that now, so a second run is empty."""
     model, latest = first.model, first
+    # Pressure only shows later whether it is cured, so another pass would relieve it twice.
+    pressed = any(overload.cause.endswith("pressure") for overload in first.overloads)
     for _ in range(MOST_PASSES):
-        if first.over_budget or not latest.schedule.steps:
+        if pressed or first.over_budget or not latest.schedule.steps:
             return
-        latest = _pass(_once_moved(first.schedule), model.policy, first.goal)
+        latest = _pass(once_moved(first.schedule), model.policy, first.goal)
         nodes = latest.schedule.layout.where[latest.model.unit_of]
         where = np.zeros_like(model.home)
         where[model.unit_of] = nodes
@@ -98,20 +90,6 @@ def _settle(first: Rebalancer) -> None:
             return
         reasons = {int(model.unit_of[latest.model.members(unit)[0]]): why for unit, why in latest.reasons.items()}
         first.adopt(merged, "makes way for another move", reasons)
-
-
-def _once_moved(schedule: Schedule) -> Cluster:
-    model = schedule.layout.model
-    nodes, guests = [replace(node) for node in model.nodes], list(model.guests)
-    for unit in schedule.layout.moved().tolist():
-        source, target = nodes[model.home[unit]], nodes[schedule.layout.where[unit]]
-        for index in model.members(unit):
-            guest = guests[index] = replace(guests[index], node=target.name)
-            for node, sign in ((source, -1), (target, 1)):
-                node.memory_used += sign * guest.running * guest.memory_used
-                node.cpu_used += sign * guest.running * guest.cpu_used
-                node.pressure = {}
-    return replace(model.cluster, nodes=nodes, guests=guests)
 
 
 def _switch_notes(review: Review) -> Iterator[str]:

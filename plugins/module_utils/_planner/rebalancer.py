@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._sizes import GIB
+from .aftermath import FailoverGuard
 from .band import Band
-from .beam import Scope
 from .breaches import find_breaches
 from .capacity import CPU, column
 from .goal import RebalanceGoal
@@ -20,6 +19,7 @@ from .ordering import Schedule
 from .repair import repair_rules, with_duties
 from .resources import Resource, measure
 from .rules import assign_nodes
+from .scope import Scope
 from .search import Search
 
 # The part of its load that a node under pressure gives up in one run.
@@ -47,10 +47,9 @@ class Overload:
 
 
 class Rebalancer:
-    """`survives` says whether a layout keeps the cluster's failover, given each guest's node."""
-
-    def __init__(self, model: Model, goal: RebalanceGoal, survives: Callable[[np.ndarray], bool]) -> None:
-        self.model, self.goal, self._survives = model, goal, survives
+    def __init__(self, model: Model, goal: RebalanceGoal) -> None:
+        self.model, self.goal = model, goal
+        self._failover = FailoverGuard(model.cluster, model.policy) if goal.keep_failover else None
         self.resources = [measure(model, name, goal.basis) for name in goal.balance]
         self.group_of = assign_nodes(model.cluster, goal.node_groups, "node_groups")
         names = [self.group_of.get(node.name) for node in model.nodes]
@@ -100,7 +99,8 @@ class Rebalancer:
     def _is_uneven(self, nodes: np.ndarray, where: np.ndarray) -> bool:
         trigger = max(self.goal.trigger_spread, self.goal.target_spread)
         return not self.goal.repair_only and any(
-            self.lasting_spread(resource, nodes, where) > trigger + 1e-9 and not self.under_floor(resource, nodes, where)
+            self.lasting_spread(resource, nodes, where) > trigger + 1e-9
+            and not self.under_floor(resource, nodes, where)
             for resource in self.resources
         )
 
@@ -153,8 +153,8 @@ class Rebalancer:
         self.over_budget |= not affordable
         return affordable
 
-    def _keeps_failover(self, schedule: Schedule) -> bool:
-        kept = self._survives(schedule.layout.where[self.model.unit_of])
+    def _keeps_failover(self, schedule: Schedule, repair: bool = False) -> bool:
+        kept = not self._failover or (self._failover.accept_repair if repair else self._failover.keeps)(schedule)
         self.kept_failover |= not kept
         return kept
 
@@ -188,7 +188,8 @@ class Rebalancer:
         ways = repair_rules(self.model, replace(scope, budget=UNLIMITED), self.breaches)
         if ways and not self._affordable(ways[0]):
             ways = repair_rules(self.model, scope, self.breaches)
-        self.adopt(next(filter(self.allows, ways), None), "makes room for a repair")
+        allowed = (way for way in ways if self._affordable(way) and self._keeps_failover(way, repair=True))
+        self.adopt(next(allowed, None), "makes room for a repair")
         self._credit_repairs()
 
     def _credit_repairs(self) -> None:

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from .beam import Beam, Effort, Scope
+from .beam import Beam, Effort
 from .breaches import Breach, find_breaches, hard_breaches
 from .capacity import MEMORY
 from .exact import as_program
 from .layout import Layout
 from .model import Model
 from .ordering import Schedule, order_moves
+from .scope import Scope
 
 # On top of a move's cost, so that fewer moves win. Still far below the price of a breach.
 PRICE_OF_A_MOVE = 2000.0
@@ -38,10 +39,7 @@ def repair_rules(model: Model, scope: Scope, breaches: dict[str, Breach]) -> lis
     greedy = order_moves(model, Beam(start, [], scope, Effort(1, 1, 1)).run()[0])
     schedules = [greedy]
     left = find_breaches(model, greedy.layout.where)
-    entangled = sum(len(breach.units) for breach in breaches.values()) > len(
-        {u for b in breaches.values() for u in b.units}
-    )
-    if left or entangled or any(breach.rule.type == "coschedule" for breach in breaches.values()):
+    if left or _is_entangled(breaches):
         small = len(scope.duties) * len(model.nodes) <= MOST_CHOICES
         schedules += _repair_exactly(start if small else greedy.layout, scope, breaches if small else left)
 
@@ -57,6 +55,13 @@ def repair_rules(model: Model, scope: Scope, breaches: dict[str, Breach]) -> lis
         return _weigh(after) < _weigh(breaches) and not worse
 
     return sorted(filter(helps, schedules), key=rank)
+
+
+def _is_entangled(breaches: dict[str, Breach]) -> bool:
+    """Whether leaving the largest unit of each breach at home may take more moves than needed."""
+    units = [unit for breach in breaches.values() for unit in breach.units]
+    sided = any(breach.rule.type == "coschedule" or breach.rule.from_guests for breach in breaches.values())
+    return sided or len(set(units)) < len(units)
 
 
 def _weigh(breaches: dict[str, Breach]) -> tuple[int, int]:
@@ -79,8 +84,7 @@ def _repair_exactly(layout: Layout, scope: Scope, breaches: dict[str, Breach]) -
     units = np.array(sorted(list(ranked)[: max(8, MOST_CHOICES // len(model.nodes))]), np.intp)
     if not units.size:
         return []
-    spent = scope.spending[layout.moved()].sum(axis=0)
-    program = as_program(layout, [], replace(scope, budget=scope.budget - spent), units)
+    program = as_program(layout, [], scope.after_moving(layout.moved()), units)
     # Among equals, the emptiest node.
     program.price += (
         1e-3 * program.away * (model.load[:, MEMORY] / np.maximum(model.ceiling[:, MEMORY], 1))[program.node]

@@ -55,6 +55,12 @@ def measure(model: Model, name: str, basis: str) -> Resource:
         if basis == "configured":
             weight = column(model.guests, "memory") * demands.running / GIB
             load = demands.by_node(weight)
+    load = load.copy()
+    for unit, node in sorted(set(model.inbound)):
+        # A guest in flight is as good as there, or a second run would move its load again.
+        for index in model.members(unit):
+            if model.guests[index].migrating_to == nodes[node].name:
+                load[[model.home[unit], node]] += -weight[index], weight[index]
     return Resource(name, model.by_unit(weight), model.home, load, size)
 
 

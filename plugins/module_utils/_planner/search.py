@@ -8,23 +8,33 @@ from dataclasses import replace
 import numpy as np
 
 from .band import Band
-from .beam import Beam, Effort, Scope
+from .beam import Beam, Effort
 from .bound import band_bound
+from .dive import Dive
 from .exact import as_program
 from .layout import Layout
 from .ordering import Schedule, order_moves
+from .scope import Scope
 
-# Sizes of integer programs, in choices of a node for a unit.
+# Sizes of integer programs, in choices of a node for a unit: to prove a plan the best, and to find one at all.
 PROVEN_SIZE = 100
-RESCUED_SIZE = 1600
+RESCUED_SIZE = 600
 NODE_LIMIT = 150
+# The beam has done the guessing, so HiGHS only has to branch.
+BRANCH_ONLY = {
+    "mip_allow_restart": False,
+    "mip_heuristic_effort": 0.0,
+    **{f"mip_heuristic_run_{name}": False for name in ("rins", "rens", "root_reduced_cost", "feasibility_jump")},
+}
 MOST_CANDIDATES = 6
 
 
 def effort_for(units: int, nodes: int, thorough: bool) -> Effort:
     """Work is counted in plans kept, not seconds, so the same input gives the same plan."""
-    width = (6e5 if thorough else 6e4) / max(1, units * nodes) * min(1, (12 / nodes) ** 3 if thorough else 1)
-    return Effort(width=int(np.clip(width, 2, 1000)), units=30 if width > 50 else 8, cells=512)
+    width = (6e5 * min(1, (12 / max(1, nodes)) ** 3) if thorough else 3e4) / max(1, units * nodes)
+    if width < 4:
+        return Effort(width=2, units=8, cells=256, stride=True)
+    return Effort(int(min(width, 1000 if thorough else 60)), units=30 if width > 50 else 8, cells=512)
 
 
 class Search:
@@ -47,11 +57,21 @@ class Search:
         return Search(Layout(self.model), scope, self._acceptable)
 
     def cheapest(self, bands: list[Band], thorough: bool = True) -> Schedule | None:
-        effort = effort_for(len(self._units), np.count_nonzero(self.scope.nodes), thorough)
-        candidates = Beam(self.start, bands, self.scope, effort).run()[:MOST_CANDIDATES]
-        best = next(filter(None, (self.runnable(where, bands) for where in candidates)), None)
-        if thorough and 0 < self._size <= (PROVEN_SIZE if best else RESCUED_SIZE):
-            best = self._improve(bands, best)
+        several = len(bands) > 1 and self._size > PROVEN_SIZE
+        effort = effort_for(len(self._units), np.count_nonzero(self.scope.nodes), thorough and not several)
+        best = self._first_runnable(Beam(self.start, bands, self.scope, effort).run(), bands)
+        provable = thorough and self._size <= PROVEN_SIZE
+        if not self._size or (best and not several and not provable):
+            return best
+        spent = self.model.cost[self.start.moved()].sum()
+        if self._bound(bands) >= (best.cost if best else np.inf) - 1e-6:
+            return best
+        if self._size > PROVEN_SIZE and (thorough or several) and not self.scope.duties:
+            best = _cheaper(
+                best, self._first_runnable(Dive(self.start, bands, self.scope, self._units).layouts(), bands)
+            )
+        if provable or (thorough and not best and self._size <= RESCUED_SIZE):
+            best = _cheaper(best, self._solve(bands, best.cost - spent if best else self.model.cost.sum()))
         return best
 
     def runnable(self, where: np.ndarray, bands: list[Band]) -> Schedule | None:
@@ -60,18 +80,20 @@ class Search:
         schedule = order_moves(self.model, where)
         return schedule if not schedule.stuck and self._acceptable(schedule) else None
 
-    def _improve(self, bands: list[Band], best: Schedule | None) -> Schedule | None:
+    def _first_runnable(self, layouts: list[np.ndarray], bands: list[Band]) -> Schedule | None:
+        return next(filter(None, (self.runnable(where, bands) for where in layouts[:MOST_CANDIDATES])), None)
+
+    def _bound(self, bands: list[Band]) -> float:
         movable = self.start.where != self.model.home
-        spent = self.model.cost[movable].sum()
         movable[self._units] = True
-        bound = max(band_bound(self.model, band, movable) for band in bands)
-        cutoff = best.cost - spent if best else self.model.cost.sum()
-        if bound >= cutoff + spent - 1e-6:
-            return best
-        outcome = as_program(self.start, bands, self.scope, self._units).solve(NODE_LIMIT, cutoff=cutoff - 1e-6, **FAST)
+        return max(band_bound(self.model, band, movable) for band in bands)
+
+    def _solve(self, bands: list[Band], cutoff: float) -> Schedule | None:
+        program = as_program(self.start, bands, self.scope, self._units)
+        outcome = program.solve(NODE_LIMIT, 0.0, cutoff - 1e-6, **BRANCH_ONLY)
         self.proven_bound = min(cutoff, outcome.bound + 1e-6)
-        found = None if outcome.where is None else self.runnable(outcome.where, bands)
-        return found if found and (best is None or found.cost < best.cost) else best
+        return None if outcome.where is None else self.runnable(outcome.where, bands)
 
 
-FAST = {}
+def _cheaper(*schedules: Schedule | None) -> Schedule | None:
+    return min(filter(None, schedules), key=lambda schedule: schedule.cost, default=None)
