@@ -11,6 +11,7 @@
     - name: Rebalance it
       vars:
         rebalance_restart_containers: true
+        evenkeel_api: "{{ demo_simulator.api }}"
       module_defaults:
         group/evenkeel.cluster.proxmox: "{{ demo_simulator.api }}"
       block:
@@ -35,6 +36,8 @@
         - name: Run again, to show the result
           ansible.builtin.import_role:
             name: evenkeel.cluster.rebalance
+          vars:
+            rebalance_apply: false
       always:
         - name: Stop the simulator, and fail if it saw anything unsafe
           evenkeel.cluster.simulator:

@@ -39,7 +39,10 @@ class Estimate:
         self.band, self.weight = band, band.resource.weight
         self.rate = least_rate(self.weight[queue.units], cost[queue.units])
         self.heaviest = float(self.weight[queue.units].max(initial=0))
-        self.levels = np.linspace(*sorted(map(float, band.level_range(loads))), 64)
+        # Moves keep the total, so a band that holds has the mean inside it.
+        inside, size = band.size > 0, max(band.size.sum(), MARGIN)
+        self.reach = (loads - band.above)[inside].sum() / size - NUDGE, loads[inside].sum() / size
+        self.levels = np.linspace(*self.reach, 32)
         shed, gain = band.needs(loads, self.levels)
         likely = np.maximum(shed.sum(axis=1), gain.sum(axis=1)).argmin()
         self._cells, self._cell = cells, max(shed[likely].max() * 1.25, 2 * self.heaviest, MARGIN) / cells
@@ -89,7 +92,7 @@ class Track:
     """One band in each partial plan of a search: the loads, the level that suits them best, and the cost left."""
 
     def __init__(self, estimate: Estimate, loads: np.ndarray, levels: np.ndarray, places: np.ndarray) -> None:
-        self.estimate, self.loads = estimate, loads
+        self.estimate, self.loads, levels = estimate, loads, levels.clip(*estimate.reach)
         excess = loads[:, None] - levels[..., None] * estimate.band.size
         terms = estimate.terms(excess, slice(None), places[:, None])
         sums = terms.sum(axis=-1)
@@ -136,4 +139,4 @@ class Track:
         # Where shedding meets gaining, where either end of the move just fits, and where all nodes just do.
         even = level + (shed - gain).sum(axis=1) / (((shed + gain) > 0) @ size + size.mean())
         levels = [level, even, lowest[each, sources], highest[each, targets], lowest.max(axis=1), highest.min(axis=1)]
-        return Track(self.estimate, loads, np.array(levels).T.clip(-1e3, 1e3), places)
+        return Track(self.estimate, loads, np.array(levels).T, places)

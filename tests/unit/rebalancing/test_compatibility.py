@@ -24,7 +24,12 @@ def plan_for(guest, source=None, target=None, **options):
     [
         ({"cpus": 8}, {}, {"cpus": 4}, "has 4 threads for its 8 vCPUs"),
         ({"cpu_type": "host"}, INTEL, INTEL | {"cpu_vendor": "AMD"}, "another CPU vendor"),
-        ({"cpu_type": "host"}, INTEL, INTEL | {"cpu_flags": ["aes"]}, "lacks CPU flags that its CPU type host needs (avx2)"),
+        (
+            {"cpu_type": "host"},
+            INTEL,
+            INTEL | {"cpu_flags": ["aes"]},
+            "lacks CPU flags that its CPU type host needs (avx2)",
+        ),
         ({"cpu_type": "host"}, {}, {}, "not known to have the CPU flags"),
         ({"cpu_type": "x86-64-v3"}, INTEL, INTEL, "lacks CPU flags"),
         ({"obstacles": [Obstacle("it has a raw PCI device")]}, {}, {}, "raw PCI device"),

@@ -11,7 +11,9 @@ from support.replay import rebalance
 
 KEYS = st.sampled_from(["name", "type", "guests", "from_guests", "nodes", "limit", "soft", "domain", "vmids", "query"])
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
-VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3), max_leaves=6)
+VALUES = st.recursive(
+    LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3), max_leaves=6
+)
 TYPES = st.sampled_from(["apart", "together", "only_on", "coschedule", "never_move"])
 
 

@@ -20,7 +20,11 @@ def random_rule(rng, vmids, names):
     if kind == "split":
         return {"type": "apart", "guests": guests[:1], "from_guests": guests[1:]}
     extra = {"only_on": {"nodes": rng.sample(names, 2)}, "never_on": {"nodes": rng.sample(names, 1)}}
-    return {"type": kind, "guests": guests, **({"limit": rng.randint(0, 4)} if kind == "coschedule" else extra.get(kind, {}))}
+    return {
+        "type": kind,
+        "guests": guests,
+        **({"limit": rng.randint(0, 4)} if kind == "coschedule" else extra.get(kind, {})),
+    }
 
 
 def random_problem(seed, most_nodes, most_guests):

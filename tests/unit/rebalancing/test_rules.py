@@ -41,7 +41,10 @@ def test_repair_makes_room_where_it_must():
 
     plan = rebalance(cluster("AB", guests), repair_only=True, keep_failover=False)
 
-    assert [(move.vmid, move.reason) for move in plan.moves] == [(2, "makes room for a repair"), (1, "repairs tag plb_pin_b")]
+    assert [(move.vmid, move.reason) for move in plan.moves] == [
+        (2, "makes room for a repair"),
+        (1, "repairs tag plb_pin_b"),
+    ]
 
 
 def test_three_apart_on_two_nodes_is_reported_and_the_rest_planned():
@@ -56,13 +59,17 @@ def test_three_apart_on_two_nodes_is_reported_and_the_rest_planned():
 def test_a_conflict_names_both_rules():
     rules = [{"name": name, "type": name, "guests": [1, 2]} for name in ("together", "apart")]
 
-    plan = rebalance(cluster("AB", [vm(1, "A", 1), vm(2, "A", 1)] + [vm(100 + i, "B", 8) for i in range(4)]), rules=rules)
+    plan = rebalance(
+        cluster("AB", [vm(1, "A", 1), vm(2, "A", 1)] + [vm(100 + i, "B", 8) for i in range(4)]), rules=rules
+    )
 
     assert "rule apart conflicts with rule together" in reasons(plan)
     assert plan.spreads[0].after <= 5
 
 
-@pytest.mark.parametrize(("pin", "cause"), [("z", "names the node z, which the cluster does not have"), ("c", "C is offline")])
+@pytest.mark.parametrize(
+    ("pin", "cause"), [("z", "names the node z, which the cluster does not have"), ("c", "C is offline")]
+)
 def test_a_pin_to_an_unknown_or_offline_node_still_pins(pin, cause):
     guests = [vm(100 + i, "A", 16, tags=[f"plb_pin_{pin}"]) for i in range(2)]
 

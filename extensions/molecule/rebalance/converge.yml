@@ -1,0 +1,3 @@
+---
+- name: Rebalance
+  ansible.builtin.import_playbook: evenkeel.cluster.rebalance
