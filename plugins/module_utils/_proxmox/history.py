@@ -76,7 +76,8 @@ def apply_node_history(node: Node, rows: list[Row], since: int = 0) -> None:
     if loads := _recent(rows, "cpu", since):
         node.cpu_used, node.cpu_from_history = fmean(loads) * node.cpus, True
     hour = sorted((row["time"], float(row["memused"])) for row in rows if row.get("memused") is not None)
-    node.memory_swing = int(swing([used for time, used in hour if time >= since]))
+    # Unlike the load, this looks back past the last move, which is a mere step. Forgetting would invite the next move.
+    node.memory_swing = int(swing([used for _, used in hour]))
     for resource in ("cpu", "memory", "io"):
         if stalls := _recent(rows, f"pressure{resource}some", since):
             node.pressure[resource] = median(stalls)
