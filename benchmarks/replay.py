@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -26,6 +26,7 @@ from ansible_collections.evenkeel.cluster.plugins.module_utils._model.policy imp
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.resources import cluster_from_resources
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.goal import RebalanceGoal
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.rebalance import plan_rebalance
+from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.history import apply_node_history
 
 HOSTS = 8
 STEP_SECONDS = 300
@@ -66,6 +67,9 @@ class Replay:
         self.host_of = {node["node"]: index for index, node in enumerate(self.nodes)}
         self.column_of = {guest["vmid"]: index for index, guest in enumerate(self.guests)}
         self.moved_at: dict[int, int] = {}
+        self.node_moved_at: dict[str, int] = {}
+        # Each node's last hour as Proxmox keeps it, a row a minute.
+        self.history: dict[str, deque] = {node["node"]: deque(maxlen=60) for node in self.nodes}
         self.step = 0
 
     @property
@@ -84,12 +88,17 @@ class Replay:
             node["cpu"] += busy / node["maxcpu"]
         return self.resources
 
+    def _record(self) -> None:
+        for node in nodes_of(self.reply()):
+            minutes = range(self.now - STEP_SECONDS + 60, self.now + 1, 60)
+            self.history[node["node"]] += [{"time": at, "cpu": node["cpu"], "memused": node["mem"]} for at in minutes]
+
     def run(self, balancer: Callable[[Replay], list[dict]]) -> dict:
         """Each sample is judged before the run that sees it, so a move only counts for the samples after it."""
         totals: Counter = Counter()
         for step in range(len(self.memory)):
             self.step = step
-            self.reply()
+            self._record()
             memory, cpu = np.array([(node["mem"] / node["maxmem"], node["cpu"]) for node in self.nodes]).T
             overloads = {"memory": memory > MEMORY_CEILING, "cpu": cpu > CPU_CEILING}
             overloads["either"] = overloads["memory"] | overloads["cpu"]
@@ -97,17 +106,18 @@ class Replay:
             totals["spread"] += 100 * np.ptp(memory) / len(self.memory)
             for move in balancer(self) if self.step % STEPS_PER_RUN == 0 else []:
                 guest = self.guests[self.column_of[move["vmid"]]]
+                self.node_moved_at |= dict.fromkeys((guest["node"], move["target"]), self.now)
                 guest["node"], self.moved_at[move["vmid"]] = move["target"], self.now
                 totals.update(moves=1, gib=guest["mem"] / GIB)
         return totals
 
 
 def evenkeel(replay: Replay) -> list[dict]:
-    """With its defaults, and the 15 minutes of CPU history and the recent migrations that cluster_info reads."""
+    """With its defaults, and the history and the recent migrations that cluster_info reads."""
     cluster = cluster_from_resources(replay.reply(cpu_samples=STEPS_PER_RUN))
     cluster.taken_at = replay.now
     for node in cluster.nodes:
-        node.cpu_from_history = True
+        apply_node_history(node, list(replay.history[node.name]), since=replay.node_moved_at.get(node.name, 0) + 60)
     for guest in cluster.guests:
         guest.moved_at = replay.moved_at.get(guest.vmid)
     plan = plan_rebalance(cluster, Policy(), RebalanceGoal())
