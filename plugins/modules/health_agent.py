@@ -160,7 +160,7 @@ ARGUMENT_SPEC = {
     "platform": {"type": "str"},
     "node": {"type": "str"},
     "fail_after": {"type": "str"},
-    "pass_after": {"type": "str"},
+    "pass_after": {"type": "str", "no_log": False},
     "max_relapses": {"type": "str"},
     "relapse_window": {"type": "str"},
     "max_held": {"type": "str"},

@@ -27,8 +27,10 @@ _HOST_PACKAGES = ("_cpu", "_health", "_holds")
 _LAUNCHER = """\
 #!{python} -IS
 # Installed by the evenkeel.cluster.health_checks role.
+import gc
 import sys
 
+gc.disable()  # A run is short, and collecting would only slow it.
 sys.path.append({library!r})
 try:
     from {entry} import main

@@ -79,7 +79,7 @@ def load_state(run_dir: str, state_dir: str) -> State:
 def save_state(state: State, before: State, run_dir: str, state_dir: str) -> list[str]:
     """Return what went wrong: with two faults, nothing was saved."""
     text = json.dumps(state.to_json())
-    faults = []
+    faults: list[str] = []
     for folder in (run_dir, state_dir):
         if folder == run_dir or faults or state.lasting() != before.lasting():
             try:

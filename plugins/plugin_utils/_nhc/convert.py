@@ -30,6 +30,8 @@ def convert(text: str, hostname: str | None = None, keep_actions: bool = False, 
         raise EvenkeelError(f"nhc.conf is longer than {MAX_CHARACTERS} characters.")
     if "\0" in text:
         raise EvenkeelError("nhc.conf holds NUL characters. If it is UTF-16, save it as UTF-8.")
+    if re.fullmatch(r"\S+\.conf", text):
+        raise EvenkeelError(f"The filter takes the text of nhc.conf, not its path. Use lookup('file', {text!r}).")
     conversion = _Conversion(hostname, keep_actions)
     for number, written, read in logical_lines(text.removeprefix("\ufeff").encode(errors="replace").decode()):
         if read and not read.startswith("#"):
@@ -79,7 +81,7 @@ class _Conversion:
             checks.append({"type": "nhc", **nhc, "lines": self._for_nhc})
         if not checks:
             first = "".join(f" Line {one['line']}: {one['reason']}." for one in self._findings["unconverted"][:1])
-            raise EvenkeelError(f"nhc.conf has no checks.{first} The filter takes the file's text, not its path.")
+            raise EvenkeelError(f"nhc.conf has no checks.{first}")
         headings = {"unconverted": "not converted", "dropped": "action dropped", "notes": "note"}
         remarks = sorted(
             (one["line"], f"line {one['line']}: {headings[kind]}: {one['reason']}")

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from ansible_collections.evenkeel.cluster.plugins.module_utils._cpu.host import GUESTS_RECORD
 from ansible_collections.evenkeel.cluster.plugins.module_utils._health.baseline import derive_baseline
 from ansible_collections.evenkeel.cluster.plugins.module_utils._health.checks import services
 from ansible_collections.evenkeel.cluster.plugins.module_utils._health.checks.catalog import Check
@@ -141,6 +142,21 @@ def test_memory_errors_that_are_uncorrected_or_cannot_be_seen(tmp_path):
     assert look("memory_errors", str(tmp_path)).startswith("warn: no EDAC driver")
     write_tree(tmp_path, folder("/sys/devices/system/edac/mc/mc0", ue_count=1, ce_count=0, seconds_since_reset=9))
     assert look("memory_errors", str(tmp_path)).startswith("fail: 1 uncorrected")
+
+
+def test_cpu_partition_drift(tmp_path):
+    assert look("cpu_partition", str(tmp_path)) == "fail: No CPU partition has been applied to this host."
+    vm = {
+        GUESTS_RECORD: '{"version": 1, "guests": {"101": {"cpus": "2-3"}}}',
+        "/run/qemu-server/101.pid": 50,
+        "/proc/50/cmdline": b"kvm\0-id\x00101\0",
+    }
+    for cpus, expected in [
+        ("2-3", "pass: as it was applied"),
+        ("0-3", "fail: VM 101 may run on CPUs 0-3, outside 2-3."),
+    ]:
+        write_tree(tmp_path, {**vm, "/proc/50/task/50/status": f"Cpus_allowed_list:\t{cpus}"})
+        assert look("cpu_partition", str(tmp_path)) == expected
 
 
 def test_a_baseline_passes_on_its_node_and_notices_each_loss(node, tmp_path):

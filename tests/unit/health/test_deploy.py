@@ -87,9 +87,11 @@ def test_a_healthy_slurm_run_imports_nothing_slow(tmp_path):
 @pytest.mark.parametrize("module", [health_agent, health_info])
 def test_the_documented_options_are_the_real_ones(module):
     documented = yaml.safe_load(module.DOCUMENTATION)["options"]
-    assert {name: {k: v for k, v in one.items() if k != "description"} for name, one in documented.items()} == (
-        module.ARGUMENT_SPEC
-    )
+
+    def without(key, options):
+        return {name: {k: v for k, v in option.items() if k != key} for name, option in options.items()}
+
+    assert without("description", documented) == without("no_log", module.ARGUMENT_SPEC)
 
 
 def test_the_role_documents_and_passes_on_every_option():

@@ -92,6 +92,6 @@ def pressure(host: Host, resource: str, max: float, stalled: str = "some", windo
 def cpu_partition(host: Host) -> str:
     from ..._cpu.drift import find_drift
 
-    if drift := find_drift():
+    if drift := find_drift(host.root or "/"):
         raise Failed(" ".join(drift))
     return "as it was applied"
