@@ -52,19 +52,19 @@ def _choose(layout: Layout, batch: np.ndarray, strategy: Strategy, usable: np.nd
     room, most_heads = layout.room, np.minimum(layout.crowd_limits(), len(model.guests))
     room[:, GUESTS] = most_heads - layout.load[:-1, GUESTS]
     room = np.maximum(room, 0) + ROUNDING
-    targets = []
-    for unit, need, limit, bars in zip(batch.tolist(), model.takes[batch], model.marks.crowd_limit[batch], barred):
+    targets, rooms, limits = [], list(room), model.marks.crowd_limit[batch].tolist()
+    for unit, need, limit, bars in zip(batch.tolist(), model.takes[batch], limits, barred):
         scores = strategy.scores(unit) + bars
         if limit < np.inf:
             scores[most_heads - room[:, GUESTS] + need[GUESTS] > limit] = np.inf
-        node = scores.argmin()
-        if True in (need > room[node]).tolist():
+        node = int(scores.argmin())
+        if True in (need > rooms[node]).tolist():
             scores[(need > room).any(axis=1)] = np.inf
-            node = scores.argmin()
+            node = int(scores.argmin())
         if scores[node] == np.inf:
             targets.append(NOWHERE)
             continue
-        room[node] -= need
+        rooms[node] -= need
         if limit < most_heads[node]:
             room[node, GUESTS] -= most_heads[node] - limit
             most_heads[node] = limit

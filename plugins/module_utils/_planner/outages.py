@@ -10,7 +10,7 @@ import numpy as np
 from .capacity import MEMORY
 from .layout import Layout
 from .model import NOWHERE
-from .packing import Effort, Packing, lifted, pack
+from .packing import QUICK, Effort, Packing, lifted, pack
 
 # Bounds the memory of the layouts that are stacked to try many outages at once.
 _MOST_STACKED_CELLS = 4_000_000
@@ -54,6 +54,9 @@ def judge(layout: Layout, outages: list[Outage], effort: Effort) -> Iterator[Out
         if id(outage) in unsettled:
             survivors = lifted(layout, units_on(layout, outage.dead))
             outage.packing = pack(survivors, outage.units, effort=effort, usable=outage.usable)
+            # A search that ends in doubt is the slowest kind, and the next is likely to end so too.
+            if not outage.absorbed and not outage.packing.impossible:
+                effort = min(effort, QUICK)
         yield outage
 
 

@@ -1,6 +1,6 @@
 """Put units onto the open nodes: new ones, or those of nodes that are leaving or dead.
 
-Quick orders come first, then eviction, then HiGHS. Every limit counts work, so the same input gives the same answer.
+Quick orders come first, then swaps and eviction, then HiGHS. Limits count work, so one input always gives one answer.
 Soft rules hold like any other: to do without them, pack again on `model.relaxed`.
 """
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from .capacity import GUESTS
 from .eviction import squeeze_in
+from .exchange import exchange
 from .greedy import fill, hardest_first
 from .layout import ROUNDING, Layout
 from .model import NOWHERE
@@ -23,16 +24,23 @@ from .strategies import Aligned, Even, Strategy, Tight
 
 
 class Effort(NamedTuple):
+    swaps: int
     evictions: int
     # The largest program for HiGHS, in choices of a node for a unit, and its limit on search nodes.
     choices: int
     search_nodes: int
 
+    def nodes_for(self, program: Program) -> int:
+        return max(1, int(self.search_nodes * min(1, _SMALL_PROGRAM / max(1, len(program.unit))) ** 2))
 
-GREEDY = Effort(0, 0, 0)
-QUICK = Effort(4, 300, 30)
-THOROUGH = Effort(60, 2_500, 500)
 
+GREEDY = Effort(0, 0, 0, 0)
+QUICK = Effort(200, 4, 300, 30)
+THOROUGH = Effort(4_000, 60, 2_500, 500)
+
+_SWAPS_FOR_EACH_UNIT = 60
+# A search node of a larger program than this takes so much longer that it gets fewer of them.
+_SMALL_PROGRAM = 150
 _MOST_SIZES_TRIED = 64
 
 
@@ -148,15 +156,34 @@ def _try_harder(
         if not best.left_out:
             return best
     if not impossible:
+        if swapped := _swapped(best, units, usable, effort.swaps):
+            return swapped
         prices = np.full(len(model.home), np.inf)
         prices[units] = 0
         best = _evict(best, prices, effort.evictions, usable)
     if best.left_out and not impossible and (model.allowed[units] & usable).sum() <= effort.choices:
-        outcome = Program(base, units, usable).solve(effort.search_nodes)
+        program = Program(base, units, usable)
+        outcome = program.solve(effort.nodes_for(program))
         if outcome.where is not None:
             return Packing(_arranged(base, units, outcome.where), [])
         impossible = outcome.proven
     return Packing(best.layout, best.left_out, impossible)
+
+
+def _swapped(packing: Packing, units: np.ndarray, usable: np.ndarray, most: int) -> Packing | None:
+    model, where = packing.layout.model, packing.layout.where
+    plain = units[~model.marks.carries[units].any(axis=1)]
+    if not most or not plain.size:
+        return None
+    layout = lifted(packing.layout, plain)
+    ruled = np.setdiff1d(np.array(packing.left_out), plain)
+    if fill(layout, ruled, Tight(model), usable).size or exceeds_room(layout, plain, usable):
+        return None
+    nodes = exchange(layout, plain, where[plain], usable, min(most, _SWAPS_FOR_EACH_UNIT * len(plain)))
+    if nodes is None:
+        return None
+    layout.move(plain, nodes)
+    return Packing(layout, [])
 
 
 def _restored(packing: Packing, units: np.ndarray, strategy: Strategy, usable: np.ndarray) -> Packing:
@@ -196,7 +223,7 @@ def _rearrange(
     program.price += (
         np.isin(program.unit, movable) * (program.node != base.where[program.unit]) * model.cost[program.unit]
     )
-    outcome = program.solve(effort.search_nodes)
+    outcome = program.solve(effort.nodes_for(program))
     if outcome.where is None:
         best.impossible |= outcome.proven and exhaustive
         return

@@ -32,7 +32,6 @@ class Even:
     """Even out each node's share of some resources. With several, a unit heeds most the one that it takes most of."""
 
     def __init__(self, model: Model, resources: list[Resource], tie_breakers: list[Resource] | None = None) -> None:
-        self.resources = resources
         heads = model.takes[:, GUESTS], model.home, model.load[:, GUESTS], np.ones(len(model.nodes))
         self._all = [*resources, *(tie_breakers or []), Resource("guests", *heads)]
         self._weights = np.column_stack([resource.weight for resource in self._all])
@@ -44,17 +43,21 @@ class Even:
         faint = TIE_BREAK ** np.linspace(1, 1.5, len(self._all) - len(resources))
         self.sizes = parts.sum(axis=1)
         heed = parts / np.maximum(self.sizes, 1e-300)[:, None]
-        self._heed = np.hstack([heed, np.broadcast_to(faint, (len(parts), len(faint)))])
-        self._own = self._heed * self._weights
+        heed = np.hstack([heed, np.broadcast_to(faint, (len(parts), len(faint)))])
+        # One product then gives the weighted sum of each node's shares with the unit added.
+        self._factors = np.hstack([heed, heed * self._weights])
 
     def start(self, layout: Layout) -> None:
-        self._shares = np.column_stack([resource.loads(layout.where) for resource in self._all]) * self._per_node
+        shares = np.column_stack([resource.loads(layout.where) for resource in self._all]) * self._per_node
+        self._table = np.hstack([shares, self._per_node])
+        self._rows = list(zip(self._table[:, : len(self._all)], self._per_node))
 
     def scores(self, unit: int) -> np.ndarray:
-        return self._shares.dot(self._heed[unit]) + self._per_node.dot(self._own[unit])
+        return self._table.dot(self._factors[unit])
 
     def add(self, unit: int, node: int) -> None:
-        self._shares[node] += self._weights[unit] * self._per_node[node]
+        shares, per_node = self._rows[node]
+        shares += self._weights[unit] * per_node
 
 
 class Tight:

@@ -164,6 +164,25 @@ def test_nodes_that_can_be_emptied_agree_with_brute_force(seed):
         assert not set(where.values()) & set(emptiable["together"])
 
 
+@settings(max_examples=settings().max_examples // 2)
+@given(st.integers(0, 10**6))
+def test_the_room_counted_with_failover_survives_every_failure(seed):
+    problem = random_problem(seed, new=3, running=3)
+    problem.guests = [guest for guest in problem.guests if guest.node]
+    found, names = problem.build()[0], [host.name for host in problem.nodes]
+    counted = room(found, problem.options, memory="5GiB", cpus=1)
+    check = FailoverCheck(*problem.build())
+    assert (counted["fits_with_failover"] is not None) == check.proven()
+    if not counted["fits_with_failover"] or check.has_stranded:
+        return
+    added = [name for name, each in counted["nodes"].items() for _ in range(each["fits_with_failover"])]
+    problem.guests += [vm(200 + i, name, 5) for i, name in enumerate(added)]
+    assert problem.allows(problem.homes())
+    for name in names:
+        hit = [guest.vmid for guest in problem.guests if guest.node == name]
+        assert any(problem.layouts(hit, [other for other in names if other != name]))
+
+
 def test_emptying_stops_where_failover_would_end():
     found = cluster("ABCDE", [vm(100 + i, on, 10) for i, on in enumerate("ABCDE")])
     assert len(ask(found)["emptiable"]["together"]) == 3

@@ -1,4 +1,7 @@
+import random
+
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -7,9 +10,9 @@ from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.failover
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.layout import Layout
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.model import NOWHERE, Model
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.ordering import order_moves
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.packing import GREEDY, make_room, pack
-from support.clusters import cluster, node, policy, vm
-from support.packing_problems import random_problem
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.packing import GREEDY, THOROUGH, make_room, pack
+from support.clusters import GIB, cluster, node, policy, vm
+from support.packing_problems import Problem, random_problem
 
 SEEDS = st.integers(0, 10**6)
 
@@ -68,14 +71,31 @@ def test_failover_agrees_with_brute_force(seed):
     assert check.proven() == all(failure.absorbed for failure in failures)
 
 
-def test_the_solver_finds_what_no_greedy_order_does():
+@pytest.mark.parametrize("effort", [GREEDY._replace(swaps=THOROUGH.swaps), THOROUGH._replace(swaps=0, evictions=0)])
+def test_swaps_and_the_solver_each_find_what_no_greedy_order_does(effort):
     sizes = [41, 37, 36, 35, 34, 33, 31, 28, 25, 44, 29, 27]
     problem = cluster([node(name, 100) for name in "ABCD"], [vm(100 + i, "", size) for i, size in enumerate(sizes)])
     full = policy(memory_ceiling=100)
-    assert not pack_new(problem, full)[0].left_out
+    found, _ = pack_new(problem, full, effort=effort)
+    assert (found.left_out, found.layout.load[:-1, 0].tolist()) == ([], [100] * 4)
     greedy, _ = pack_new(problem, full, effort=GREEDY)
     assert greedy.left_out
     assert not greedy.impossible
+
+
+def test_a_tight_packing_in_two_dimensions_is_found_beyond_the_solver_s_size():
+    rng = random.Random(0)
+    guests = [vm(100 + i, "", rng.randint(25, 50), cpus=rng.randint(1, 8)) for i in range(150)]
+    trios = [guests[start : start + 3] for start in range(0, 150, 3)]
+    nodes = [
+        node(f"n{i}", sum(each.memory for each in trio) / GIB / 0.97, cpus=sum(each.cpus for each in trio) + 2)
+        for i, trio in enumerate(trios)
+    ]
+    problem = Problem(nodes, guests, [], {"r1": [each.name for each in nodes]})
+    assert pack_new(*problem.build(), effort=GREEDY)[0].left_out
+    packing, _ = pack_new(*problem.build())
+    assert not packing.left_out
+    assert problem.allows(nodes_of(packing.layout))
 
 
 def test_guests_of_a_leaving_node_never_go_back_to_it():
