@@ -3,7 +3,5 @@
   hosts: "{{ evenkeel_clusters | default('localhost', true) }}"
   connection: local
   gather_facts: false
-  module_defaults:
-    group/evenkeel.cluster.proxmox: "{{ evenkeel_api | default({}) }}"
   roles:
     - evenkeel.cluster.capacity

@@ -108,9 +108,9 @@ failover:
 room:
   description:
     - For each C(shape), its C(memory) in MiB and C(cpus), how many more C(fits), and what C(runs_out) first.
-      C(nodes) has the last two for each node.
+      C(nodes) has C(fits), C(fits_with_failover) and C(runs_out) for each node.
     - C(fits_with_failover) is the most that were found to fit with failover kept. It is null where there is no proven
-      failover to keep, or it was not counted.
+      failover to keep, or where a rule ties guests of the shape to other guests.
   returned: when asked
   type: list
   elements: dict
@@ -119,6 +119,7 @@ emptiable:
     - C(nodes) has, for each node in service, the C(verdict) on emptying it alone, and the guests C(left_out).
     - C(together) lists the most nodes found that can be emptied at once, and C(keeps_failover) says whether failover
       limited the choice. C(plan) empties them, and is null where there are none.
+    - C(hindrance) says why there is no plan, where the cause is neither room nor failover.
   returned: when asked
   type: dict
 what_if:

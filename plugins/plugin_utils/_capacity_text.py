@@ -76,8 +76,11 @@ def _emptiable(emptiable: Answer) -> list[str]:
     nodes = emptiable["nodes"]
     alone = [name for name, each in nodes.items() if each["verdict"] == "proven"]
     kept = ", with failover kept" if emptiable["keeps_failover"] else ""
+    together = name_some(emptiable["together"], _NAMED_NODES) or ". ".join(
+        filter(None, ["none", emptiable["hindrance"]])
+    )
     return [
         f"any one of: {name_some(alone, _NAMED_NODES)}" if alone else "none",
-        *([f"at once{kept}: {name_some(emptiable['together'], _NAMED_NODES) or 'none'}"] if alone else []),
+        *([f"at once{kept}: {together}"] if alone else []),
         *(f"not {name}, for {_guests(each['left_out'])[0]}" for name, each in nodes.items() if each["left_out"]),
     ]

@@ -10,13 +10,12 @@ import numpy as np
 from .._model.cluster import Cluster
 from .._model.plan import Plan
 from .._model.policy import Policy
-from .assembly import assemble_plan, count_of, describe_moves
 from .capacity import MEMORY
 from .compatibility import Purpose
+from .drain import plan_drain
 from .failover import FailoverCheck
-from .layout import Layout, name_some
-from .model import NOWHERE, Model
-from .ordering import Schedule, order_moves
+from .layout import Layout
+from .model import Model
 from .outages import Outage, judge, units_on
 from .packing import GREEDY, QUICK, THOROUGH, exceeds_room, lifted, pack
 
@@ -30,14 +29,16 @@ class Emptying:
     alone: list[Outage]
     # Empties the most nodes at once that a way was found for.
     plan: Plan | None
+    # Why there is no plan, where room and failover are not the cause.
+    hindrance: str | None = None
 
 
 def find_emptiable(cluster: Cluster, policy: Policy, failover: FailoverCheck | None) -> Emptying:
     """With `failover`, the plan leaves a cluster that is still proven to survive any one node's failure."""
     model = Model(cluster, policy, Purpose.MAINTENANCE)
-    # HA's failback follows the nodes in service, so it is heeded once the nodes to empty are chosen.
-    if waived := [rule.name for rule in model.rules if rule.soft or (rule.type == "only_on" and not rule.repair)]:
-        model = model.relaxed(waived)
+    # Guests that HA would bring back can leave once their node is in maintenance, which no plan here arranges.
+    if waived := [rule for rule in model.rules if rule.soft or (rule.type == "only_on" and not rule.repair)]:
+        model = model.relaxed([rule.name for rule in waived])
     layout = Layout(model)
     singles = np.eye(len(model.nodes), dtype=bool)[model.open]
     alone = list(judge(layout, [Outage(one, model.open & ~one, units_on(layout, one)) for one in singles], THOROUGH))
@@ -46,11 +47,18 @@ def find_emptiable(cluster: Cluster, policy: Policy, failover: FailoverCheck | N
         (outage for outage in alone if outage.absorbed),
         key=lambda outage: (model.ceiling[outage.dead, MEMORY].sum(), model.cost[outage.units].sum()),
     )
-    nodes = _most_at_once(layout, [int(outage.dead.argmax()) for outage in ranked], failover)
+    returning = {
+        node for rule in waived if rule.type == "only_on" and not rule.soft for node in model.guest_homes[rule.guests]
+    }
+    candidates = [node for outage in ranked if (node := int(outage.dead.argmax())) not in returning]
+    nodes, hindrance = _most_at_once(layout, candidates, failover), None
     for count in range(len(nodes), 0, -1)[:_MOST_PASSED_OVER]:
-        if schedule := _drain(cluster, policy, nodes[:count], failover):
-            return Emptying(alone, _plan(schedule))
-    return Emptying(alone, None)
+        names = [model.nodes[node].name for node in nodes[:count]]
+        plan = plan_drain(cluster, policy, names, stopped_guests="all", concessions=["soft_rules"])
+        hindrance = plan.blocked[0].reason if plan.blocked else None
+        if not hindrance and _keeps(failover, _nodes_after(model, plan), np.isin(list(model.node_index), names)):
+            return Emptying(alone, plan)
+    return Emptying(alone, None, hindrance)
 
 
 def _most_at_once(layout: Layout, ranked: list[int], failover: FailoverCheck | None) -> list[int]:
@@ -62,7 +70,7 @@ def _most_at_once(layout: Layout, ranked: list[int], failover: FailoverCheck | N
         if not usable.any() or exceeds_room(lifted(layout, units), units, usable):
             return True
         packing = pack(layout, units, effort=QUICK, usable=usable)
-        return bool(packing.left_out) or not _keeps(failover, packing.layout, gone)
+        return bool(packing.left_out) or not _keeps(failover, packing.layout.where[model.unit_of], gone)
 
     count = bisect_left(range(1, len(ranked) + 1), True, key=too_many)
     for _ in range(_MOST_PASSED_OVER):
@@ -74,33 +82,10 @@ def _most_at_once(layout: Layout, ranked: list[int], failover: FailoverCheck | N
     return ranked[:count]
 
 
-def _keeps(failover: FailoverCheck | None, layout: Layout, gone: np.ndarray) -> bool:
-    return failover is None or failover.weak_node(layout.where[layout.model.unit_of], GREEDY, gone) is None
+def _keeps(failover: FailoverCheck | None, guest_nodes: np.ndarray, gone: np.ndarray) -> bool:
+    return failover is None or failover.weak_node(guest_nodes, GREEDY, gone) is None
 
 
-def _drain(cluster: Cluster, policy: Policy, nodes: list[int], failover: FailoverCheck | None) -> Schedule | None:
-    strict = Model(cluster, policy, Purpose.MAINTENANCE, [cluster.nodes[node].name for node in nodes])
-    gone = np.isin(np.arange(len(cluster.nodes)), nodes)
-    for model in dict.fromkeys([strict, strict.lenient()]):
-        start = Layout(model)
-        packing = pack(start, units_on(start, gone))
-        if NOWHERE not in packing.layout.where and _keeps(failover, packing.layout, gone):
-            schedule = order_moves(model, packing.layout.where)
-            if not schedule.stuck:
-                return schedule
-    return None
-
-
-def _plan(schedule: Schedule) -> Plan:
-    model = schedule.layout.model
-    names = sorted(model.leaving)
-    return assemble_plan(
-        schedule,
-        lambda step: f"empties {model.nodes[step.source].name}",
-        kind="drain",
-        summary=f"Empties {count_of(len(names), 'node')} ({name_some(names, 8)}) with {describe_moves(schedule)}.",
-        complete=True,
-        lower_bound=float(model.cost[schedule.layout.moved()].sum()),
-        blocked=[],
-        subject_nodes=names,
-    )
+def _nodes_after(model: Model, plan: Plan) -> np.ndarray:
+    targets = {move.vmid: move.target for move in plan.moves}
+    return np.array([model.node_index[targets.get(guest.vmid, guest.node)] for guest in model.guests], np.intp)

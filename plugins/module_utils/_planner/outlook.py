@@ -79,6 +79,7 @@ def _answers(cluster: Cluster, policy: Policy, questions: Questions) -> Answer:
                 cluster.nodes[each.dead.argmax()].name: _verdict(each.packing, each.usable) for each in found.alone
             },
             "together": found.plan.subject_nodes if found.plan else [],
+            "hindrance": found.hindrance,
             "keeps_failover": keeping,
             "plan": found.plan and plan_to_json(found.plan),
         }

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from .._errors import EvenkeelError
-from .._model.cluster import Cluster, Node
+from .._model.cluster import Cluster, Guest, Node
 from .._model.policy import Policy
 from .._model.resources import MAX_NODES
 from .._sizes import parse_size
+from .aftermath import once_moved
 from .compatibility import Purpose, local_disks, target_storage
 from .layout import Layout
 from .model import Model
 from .options import lower_keys, one_word, whole_number
+from .ordering import Schedule
 from .outages import units_on
 from .packing import Packing, pack
 
@@ -93,20 +95,16 @@ def without_nodes(cluster: Cluster, policy: Policy, names: list[str]) -> tuple[C
     packing = pack(start, units_on(start, np.array([node.name in leaving for node in cluster.nodes])))
     if packing.left_out:
         return None, packing
-    nodes = [
-        replace(node, online=node.online and node.name not in leaving, storages=dict(node.storages))
-        for node in cluster.nodes
-    ]
-    guests = list(cluster.guests)
-    for unit in packing.layout.moved().tolist():
-        target = nodes[packing.layout.where[unit]]
-        for index in model.members(unit):
-            guest = guests[index]
-            target.memory_used += guest.memory_used * guest.running
-            target.cpu_used += guest.cpu_used * guest.running
-            for disk in [] if guest.replicas else local_disks(guest):
-                storage = target.storages[name := target_storage(guest, disk, policy)]
-                target.storages[name] = replace(storage, used=storage.used + disk.size)
-            disks = [replace(disk, storage=target_storage(guest, disk, policy)) for disk in guest.disks]
-            guests[index] = replace(guest, node=target.name, disks=disks)
-    return replace(cluster, nodes=nodes, guests=guests), packing
+    after = once_moved(Schedule([], packing.layout, []))
+    for node in after.nodes:
+        node.online, node.storages = node.online and node.name not in leaving, dict(node.storages)
+    for index in np.flatnonzero(packing.layout.where[model.unit_of] != model.guest_homes).tolist():
+        _move_disks(after.guests[index], after.nodes[model.node_index[after.guests[index].node]], policy)
+    return after, packing
+
+
+def _move_disks(guest: Guest, target: Node, policy: Policy) -> None:
+    for disk in [] if guest.replicas else local_disks(guest):
+        storage = target.storages[name := target_storage(guest, disk, policy)]
+        target.storages[name] = replace(storage, used=storage.used + disk.size)
+    guest.disks = [replace(disk, storage=target_storage(guest, disk, policy)) for disk in guest.disks]

@@ -1,15 +1,8 @@
 ---
 - name: Read the cluster
+  module_defaults:
+    evenkeel.cluster.cluster_info: "{{ lookup('evenkeel.cluster.api_options', 'capacity') }}"
   evenkeel.cluster.cluster_info:
-    api_host: "{{ capacity_api_host | default(omit) }}"
-    api_port: "{{ capacity_api_port | default(omit) }}"
-    api_user: "{{ capacity_api_user | default(omit) }}"
-    api_password: "{{ capacity_api_password | default(omit) }}"
-    api_token_id: "{{ capacity_api_token_id | default(omit) }}"
-    api_token_secret: "{{ capacity_api_token_secret | default(omit) }}"
-    api_timeout: "{{ capacity_api_timeout | default(omit) }}"
-    validate_certs: "{{ capacity_validate_certs | default(omit) }}"
-    ca_path: "{{ capacity_ca_path | default(omit) }}"
     history: "{{ capacity_history | default(omit) }}"
     cpu_ceiling: "{{ capacity_cpu_ceiling | default(omit) }}"
     temporary: true

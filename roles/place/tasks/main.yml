@@ -1,15 +1,8 @@
 ---
 - name: Read the cluster
+  module_defaults:
+    evenkeel.cluster.cluster_info: "{{ lookup('evenkeel.cluster.api_options', 'place') }}"
   evenkeel.cluster.cluster_info:
-    api_host: "{{ place_api_host | default(omit) }}"
-    api_port: "{{ place_api_port | default(omit) }}"
-    api_user: "{{ place_api_user | default(omit) }}"
-    api_password: "{{ place_api_password | default(omit) }}"
-    api_token_id: "{{ place_api_token_id | default(omit) }}"
-    api_token_secret: "{{ place_api_token_secret | default(omit) }}"
-    api_timeout: "{{ place_api_timeout | default(omit) }}"
-    validate_certs: "{{ place_validate_certs | default(omit) }}"
-    ca_path: "{{ place_ca_path | default(omit) }}"
     history: "{{ place_history | default(omit) }}"
     cpu_ceiling: "{{ place_cpu_ceiling | default(omit) }}"
     temporary: true

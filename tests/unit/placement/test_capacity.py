@@ -6,7 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._errors import EvenkeelError
-from ansible_collections.evenkeel.cluster.plugins.module_utils._model.cluster import Disk, HaRule, Obstacle, Storage
+from ansible_collections.evenkeel.cluster.plugins.module_utils._model.cluster import (
+    Disk,
+    HaResource,
+    HaRule,
+    Obstacle,
+    Storage,
+)
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.loading import load_plan
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.failover import FailoverCheck
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.outlook import answer, read_questions
@@ -192,6 +198,14 @@ def test_emptying_stops_where_failover_would_end():
 def test_nodes_that_cannot_both_go_do_not_end_the_search():
     guests = [vm(100, "A", 1, tags=["plb_pin_a", "plb_pin_b"]), *(vm(101 + i, on, 5) for i, on in enumerate("CDE"))]
     assert len(ask(cluster("ABCDE", guests), keep_failover=False)["emptiable"]["together"]) == 4
+
+
+def test_the_plan_leaves_out_nodes_that_ha_would_refill():
+    guests = [vm(100, "A", 1, ha=HaResource()), vm(101, "B", 9), vm(102, "C", 9)]
+    found = cluster("ABC", guests, ha_rules=[HaRule("home", "node-affinity", [100], nodes={"A": 1})])
+    assert ask(found, keep_failover=False)["emptiable"]["together"] == ["B", "C"]
+    balanced = ask(cluster("ABC", guests, auto_rebalance=True))["emptiable"]
+    assert (balanced["plan"], "balancer" in balanced["hindrance"]) == (None, True)
 
 
 def test_a_container_keeps_its_node_unless_it_may_restart():

@@ -1,0 +1,6 @@
+---
+- name: Place
+  ansible.builtin.import_playbook: evenkeel.cluster.place
+
+- name: Report the capacity
+  ansible.builtin.import_playbook: evenkeel.cluster.capacity

@@ -1,0 +1,14 @@
+---
+ansible:
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory.yml
+scenario:
+  test_sequence:
+    - prepare
+    - check
+    - converge
+    - idempotence
+    - verify
+    - cleanup
