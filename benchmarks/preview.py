@@ -45,7 +45,7 @@ def check(command: list, folder: str, variables: dict[str, str], expected: str) 
     )
     output = done.stdout + done.stderr
     if done.returncode or not re.search(expected, output):
-        sys.exit(f"{command[0]} did not plan any move:\n{output[-3000:]}")
+        sys.exit(f"{command[0]} failed, or named no guest:\n{output[-3000:]}")
 
 
 def preview(server: Server, folder: str) -> None:

@@ -27,7 +27,7 @@ NO_HISTORY = History("never")
 # What a refresh keeps of the nodes and guests that it does not ask about.
 _NODE_KEEPS = (
     *("version", "architecture", "cpu_vendor", "cpu_model", "cpu_flags", "bridges", "mappings", "holds"),
-    *("memory_merged", "memory_swapped", "pressure", "cpu_from_history"),
+    *("memory_merged", "memory_swapped", "memory_swing", "pressure", "cpu_from_history"),
 )
 _GUEST_KEEPS = ("cpu_type", "affinity", "disks", "bridges", "mappings", "obstacles")
 
