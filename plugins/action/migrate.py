@@ -1,30 +1,17 @@
 from __future__ import annotations
 
-import os
 import time
 from contextlib import closing
-from functools import partial
 from typing import Any
-
-from ansible.utils.display import Display
 
 from ..module_utils._errors import EvenkeelError
 from ..module_utils._model.loading import load_cluster, load_plan
 from ..module_utils._model.policy import Policy
 from ..module_utils._planner.options import read_policy
-from ..plugin_utils._proxmox import ProxmoxAction
-from ..plugin_utils._wording import printable
+from ..plugin_utils._migrating import MigratingAction
 
 
-def _sleep(controller: int, seconds: float) -> None:
-    """A worker outlives an ansible-playbook that is killed outright, and would go on migrating unseen."""
-    time.sleep(seconds)
-    if os.getppid() != controller:
-        # Leaving in the ordinary way would wait for someone to read the result.
-        os._exit(1)
-
-
-class ActionModule(ProxmoxAction):
+class ActionModule(MigratingAction):
     module = "migrate"
 
     def execute(self, options: dict[str, Any]) -> dict[str, Any]:
@@ -35,25 +22,23 @@ class ActionModule(ProxmoxAction):
         settings = read_settings(options, time.time())
         plan = None if options["plan"] is None else load_plan(options["plan"], self.locate)
         if plan and not plan.moves:
+            if plan.kind == "drain" and not plan.complete:
+                # Whatever follows a drain takes the node to be empty.
+                raise EvenkeelError(plan.summary)
             return empty_result()
-
-        from ..module_utils._executor.session import Session
 
         policy = read_policy(options)
         check_mode = bool(self._task.check_mode)
         snapshot = load_cluster(options["cluster"], self.locate) if check_mode and options["cluster"] else None
         with closing(self.connect(options)) as api:
-            session = Session(api, settings, self._say, check_mode, sleep=partial(_sleep, os.getppid()))
+            session = self.session(api, settings)
             if options["settle"]:
                 return session.settle()
             if plan:
                 result = session.run_plan(plan, snapshot)
             else:
                 result = session.move_one(options["vmid"], options["target"], policy, snapshot)
-        diff = result.pop("diff")
-        if self._task.diff and result["changed"]:
-            result["diff"] = {side: "".join(f"{printable(line)}\n" for line in lines) for side, lines in diff.items()}
-        return result
+        return self.with_diff(result)
 
     def _check_choice(self, options: dict[str, Any]) -> None:
         one_move = [options[name] is not None for name in ("vmid", "target")]
@@ -62,7 +47,3 @@ class ActionModule(ProxmoxAction):
         misplaced = sorted(self.given_options().keys() & Policy.__dataclass_fields__.keys())
         if misplaced and options["plan"] is not None:
             raise EvenkeelError(f"migrate: a plan carries its own {misplaced[0]}. Give that option to the planner.")
-
-    def _say(self, line: str) -> None:
-        if not self._task.no_log:
-            Display().display(printable(line))

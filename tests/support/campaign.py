@@ -13,6 +13,7 @@ import numpy as np
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._errors import EvenkeelError
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.assembly import assemble_plan
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.drain import plan_drain
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.goal import RebalanceGoal
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.layout import Layout
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.model import NOWHERE, Model
@@ -100,10 +101,11 @@ def shuffle_plan(rng, read, policy):
 
 def random_plan(rng, sim):
     read, policy = snapshot(sim), read_policy(PERMISSIVE)
-    if rng.random() < 0.2:
-        plan = plan_rebalance(read, policy, RebalanceGoal(trigger_spread=15, target_spread=15, keep_failover=False))
-        if plan.moves:
-            return plan
+    kind = rng.choice(["rebalance", "drain", "shuffle", "shuffle", "shuffle"])
+    if kind == "rebalance":
+        return plan_rebalance(read, policy, RebalanceGoal(trigger_spread=15, target_spread=15, keep_failover=False))
+    if kind == "drain":
+        return plan_drain(read, policy, [rng.choice(read.nodes).name], partial=True)
     return shuffle_plan(rng, read, policy)
 
 
@@ -163,11 +165,12 @@ class Trial:
 
     def _inject_lost_reply(self):
         status, done = self.rng.choice([0, 596]), self.rng.random() < 0.7
-        self.sim.fail_request("POST", "/migrate$", status, skip=self.rng.randrange(3), done=done)
+        self.sim.fail_request("POST", "/migrate$", status, skip=self.rng.choice([0, 3]), done=done)
         self._later(partial(self.sim.lose_reply, "GET", "", times=self.rng.randint(1, 8)))
 
     def _inject_595(self):
-        self.sim.fail_request("POST", "/migrate$", 595, skip=self.rng.randrange(3), times=self.rng.randint(1, 2))
+        # Never the request whose reply is lost: one that is answered with 595 has not been carried out.
+        self.sim.fail_request("POST", "/migrate$", 595, skip=1, times=self.rng.randint(1, 2))
         path = self.rng.choice(
             ["/tasks", "/status$", "/config$", f"^/nodes/{self.rng.choice(self.plan.moves).source}/"]
         )

@@ -24,7 +24,7 @@ def check_age(plan: Plan, max_age: float, now: float) -> None:
 
 
 def admit(plan: Plan, cluster: Cluster) -> Plan:
-    """Return the plan with its moves in running order, and its nodes spelled as the cluster spells them."""
+    """Return the plan with the moves to request, in running order, and its nodes spelled as the cluster spells them."""
     if not plan.cluster_identity:
         _check_resemblance(plan, cluster)
     elif not same_cluster(plan.cluster_identity, cluster.identity or ""):
@@ -35,6 +35,7 @@ def admit(plan: Plan, cluster: Cluster) -> Plan:
     moves = [
         replace(move, source=cluster.node(move.source, "plan").name, target=cluster.node(move.target, "plan").name)
         for move in sorted(plan.moves, key=lambda move: move.wave)
+        if not move.by_ha
     ]
     _check_routes(moves)
     return replace(plan, moves=moves, subject_nodes=[cluster.node(name, "plan").name for name in plan.subject_nodes])
