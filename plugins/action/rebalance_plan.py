@@ -9,6 +9,7 @@ from ..plugin_utils._planning import PlanningAction
 
 class ActionModule(PlanningAction):
     module = "rebalance_plan"
+    _notes: list[str]
 
     def given_options(self) -> dict[str, Any]:
         given, self._notes = super().given_options(), []

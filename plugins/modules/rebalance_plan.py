@@ -62,7 +62,7 @@ options:
       - The nodes in no group are balanced among themselves.
     type: dict
   restart_containers:
-    description: Whether running containers may move, which restarts them. When off, the plan says what it would achieve.
+    description: Whether running containers may move, by a restart. When off, the plan says what it would achieve.
     type: bool
     default: false
   copy_local_disks:
@@ -140,7 +140,8 @@ plan:
       description: Whether it achieves all that was asked.
       type: bool
     moves:
-      description: The migrations in running order, each with C(vmid), C(name), C(type), C(source), C(target), C(wave) and C(reason).
+      description:
+        - In running order, each with C(vmid), C(name), C(type), C(source), C(target), C(wave) and C(reason).
       type: list
       elements: dict
     cost:

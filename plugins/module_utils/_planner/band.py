@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .capacity import MOVE_COST
 from .resources import Resource
 
 # Keeps a spread that is just at its target from rounding to just above it.
 MARGIN = 1e-9
+# Moves a level that just fits to the safe side of rounding.
+NUDGE = 1e-13
 OUT_OF_REACH = 1e7
 
 
@@ -34,12 +35,10 @@ class Band:
     def under(cls, resource: Resource, ceilings: np.ndarray) -> Band:
         return cls(resource, np.zeros_like(ceilings), np.full_like(ceilings, np.inf), ceilings)
 
-    def level_range(self, loads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The highest level that leaves no node too empty, and the lowest that leaves none too full."""
-        if not self.size.any():
-            return np.zeros(loads.shape[:-1]), np.zeros(loads.shape[:-1])
-        size = np.maximum(self.size, MARGIN)
-        return ((loads + self.below) / size).min(axis=-1), ((loads - self.above) / size).max(axis=-1)
+    def reach(self, loads: np.ndarray) -> tuple[float, float]:
+        """The levels at which it can hold. Moves keep the total, so the mean has to be inside the band."""
+        inside, size = self.size > 0, max(self.size.sum(), MARGIN)
+        return (loads - self.above)[inside].sum() / size - NUDGE, loads[inside].sum() / size
 
     def needs(self, loads: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What each node must shed, and what it must gain."""
@@ -48,7 +47,9 @@ class Band:
 
     def holds(self, where: np.ndarray) -> bool:
         loads = self.resource.loads(where)
-        return bool(self.needs(loads, self.level_range(loads)[0])[0].max() <= MARGIN)
+        inside = self.size > 0
+        level = (loads[inside] / self.size[inside]).min() if inside.any() else np.float64(0)
+        return bool(self.needs(loads, level)[0].max() <= MARGIN)
 
 
 def cover_costs(table: np.ndarray, steps: list[int], prices: list[float]) -> None:
@@ -61,9 +62,3 @@ def cover_costs(table: np.ndarray, steps: list[int], prices: list[float]) -> Non
         row[:step] = prices[index]
         np.add(rest[: cells - step], prices[index], out=row[step:])
         np.minimum(row, rest, out=row)
-
-
-def least_rate(weight: np.ndarray, cost: np.ndarray) -> float:
-    """The least that a unit of weight costs to move, beyond each move's fixed charge."""
-    heavy = weight > 0
-    return float(((cost[heavy] - MOVE_COST) / weight[heavy]).min()) if heavy.any() else 0.0

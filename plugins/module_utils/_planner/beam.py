@@ -90,8 +90,17 @@ class Beam:
                 break
             left = self._combine([track.left for track in self._tracks])[~done].min()
             nearest, idle = (left, 0) if left < nearest else (nearest, idle + 1)
-            self._advance(self._balancing_moves(~done), best)
+            moves = self._balancing_moves(~done, self._effort.units)
+            if not moves.rows.size and not found:
+                self._reopen()
+                moves = self._balancing_moves(~done, len(self._queue.units))
+            self._advance(moves, best)
         return [where for _, where in sorted(found, key=lambda entry: entry[0])]
+
+    def _reopen(self) -> None:
+        """At a dead end, let every node shed the units that it has passed over."""
+        self._places[:] = self._queue.starts
+        self._tracks = [Track(each.estimate, each.loads, each.level[:, None], self._places) for each in self._tracks]
 
     def _combine(self, estimates: list[np.ndarray]) -> np.ndarray:
         if len(estimates) < 2:
@@ -113,18 +122,12 @@ class Beam:
         rows, targets = np.nonzero(promise < np.inf)
         return Moves(rows, np.full(len(rows), unit), targets, spent[rows, targets], promise[rows, targets])
 
-    def _balancing_moves(self, unfinished: np.ndarray) -> Moves:
-        shed, gain = (
-            sum(
-                track.estimate.rate * track.terms[side] + (track.terms[side] > 0) * (track.terms[side + 2] + MOVE_COST)
-                for track in self._tracks
-            )
-            for side in (0, 1)
-        )
+    def _balancing_moves(self, unfinished: np.ndarray, most_units: int) -> Moves:
+        shed, gain = np.sum([track.urgency() for track in self._tracks], axis=0)
         too_full = shed.any(axis=1)
         batches = []
         if (rows := np.flatnonzero(unfinished & too_full)).size:
-            batches.append(self._departures(rows[:, None], shed[rows].argmax(axis=1)[:, None]))
+            batches.append(self._departures(rows[:, None], shed[rows].argmax(axis=1)[:, None], most_units))
         if (rows := np.flatnonzero(unfinished & ~too_full)).size:
             batches.append(self._arrivals(rows[:, None], gain[rows].argmax(axis=1)[:, None]))
         return batches[0] if len(batches) == 1 else Moves(*map(np.concatenate, zip(*batches)))
@@ -138,7 +141,11 @@ class Beam:
         if not sources.size:
             return False
         units, free, places = (a[:, 0] for a in self._leavers(np.zeros((len(sources), 1), int), sources[:, None], 1))
-        far = free & (shed[sources] - weight[units] > STRIDE_GAP * heaviest) & ~self._model.marks.carries[units].any(axis=1)
+        far = (
+            free
+            & (shed[sources] - weight[units] > STRIDE_GAP * heaviest)
+            & ~self._model.marks.carries[units].any(axis=1)
+        )
         chosen = np.flatnonzero(far & layouts.marked[units])
         chosen = chosen[np.argsort(-weight[units[chosen]], kind="stable")]
         targets, rows = np.argsort(-gain, kind="stable")[: len(chosen)], np.zeros(len(chosen), int)
@@ -169,8 +176,8 @@ class Beam:
         chosen = np.arange(len(rows))[:, None], np.argsort(merit, axis=1, kind="stable")[:, :most]
         return units[chosen], free[chosen], places[chosen]
 
-    def _departures(self, rows: np.ndarray, sources: np.ndarray) -> Moves:
-        units, free, places = (array[..., None] for array in self._leavers(rows, sources, self._effort.units))
+    def _departures(self, rows: np.ndarray, sources: np.ndarray, most_units: int) -> Moves:
+        units, free, places = (array[..., None] for array in self._leavers(rows, sources, most_units))
         return self._best(rows[..., None], units, self._nodes[None, None], places, free)
 
     def _arrivals(self, rows: np.ndarray, targets: np.ndarray) -> Moves:
@@ -201,14 +208,10 @@ class Beam:
             limit = np.partition(flat, count)[count] if count < flat.size else np.inf
             chosen = np.flatnonzero(flat <= min(limit, OUT_OF_REACH / 2))
             index = np.unravel_index(chosen, promise.shape)
-            picked = [
-                array[tuple(i if n > 1 else 0 * i for i, n in zip(index, array.shape))]
-                for array in (rows, units, targets)
-            ]
-            admitted = self._layouts.admits(picked[1], picked[2], (picked[0],))
+            row, unit, target = (np.broadcast_to(array, promise.shape)[index] for array in (rows, units, targets))
+            admitted = self._layouts.admits(unit, target, (row,))
             if limit > OUT_OF_REACH / 2 or np.count_nonzero(admitted) >= wanted // 2:
-                spent = self._spent[picked[0]] + self._scope.price[picked[1]]
-                return Moves(*picked, spent, flat[chosen]).pick(admitted)
+                return Moves(row, unit, target, self._spent[row] + self._scope.price[unit], flat[chosen]).pick(admitted)
             count *= 8
 
     def _advance(self, moves: Moves, best: float) -> None:

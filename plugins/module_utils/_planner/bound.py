@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .band import OUT_OF_REACH, Band, cover_costs, least_rate
+from .band import OUT_OF_REACH, Band, cover_costs
 from .breaches import Breach
 from .capacity import MOVE_COST
 from .model import Model
@@ -54,26 +54,31 @@ def _knapsack(sizes: np.ndarray, cost: np.ndarray) -> np.ndarray:
     return table[0]
 
 
-def band_bound(model: Model, band: Band, movable: np.ndarray) -> float:
-    """Infinite where the band is out of reach. Rules and room are left out, which can only lower it."""
-    resource = band.resource
+def band_bound(model: Model, band: Band, movable: np.ndarray, where: np.ndarray) -> float:
+    """For moves from `where` on, among the band's nodes. Infinite where it is out of reach.
+
+    Rules and room are left out, which can only lower it.
+    """
+    resource, loads = band.resource, band.resource.loads(where)
     units = np.flatnonzero(movable & (resource.weight > 0))
     if not units.size:
-        return 0.0 if band.holds(model.home) else np.inf
+        return 0.0 if band.holds(where) else np.inf
     weight, cost = resource.weight[units], model.cost[units]
-    donors, rate = _Donors(weight, cost, model.home[units], len(model.nodes)), least_rate(weight, cost)
+    donors = _Donors(weight, cost, model.home[units], len(model.nodes))
+    pooled = _Donors(weight, cost, np.zeros_like(units), 1)
 
     def least(bottoms: np.ndarray, tops: np.ndarray) -> np.ndarray:
         """For every level from a bottom to its top."""
-        shed = np.maximum(band.needs(resource.load, tops)[0] - SLACK, 0)
-        gain = np.maximum(band.needs(resource.load, bottoms)[1] - SLACK, 0)
+        shed = np.maximum(band.needs(loads, tops)[0] - SLACK, 0)
+        gain = np.maximum(band.needs(loads, bottoms)[1] - SLACK, 0)
         price, leaving = donors.fractions(shed)
-        arriving = np.ceil(gain / weight.max()).sum(axis=-1)
-        split = np.maximum(price, rate * gain.sum(axis=-1)) + MOVE_COST * np.maximum(leaving, arriving)
-        return np.maximum(split, donors.wholes(shed))
+        total_gain = gain.sum(axis=-1, keepdims=True)
+        gain_price, fewest = pooled.fractions(total_gain)
+        arriving = np.maximum(fewest, np.ceil(gain / weight.max()).sum(axis=-1))
+        split = np.maximum(price, gain_price) + MOVE_COST * np.maximum(leaving, arriving)
+        return np.maximum.reduce([split, donors.wholes(shed), pooled.wholes(total_gain)])
 
-    # Beyond either end of this range, one side's needs only grow and the other has none.
-    low, high = sorted(map(float, band.level_range(resource.load)))
+    low, high = band.reach(loads)
     for _ in range(3):
         edges = np.linspace(low, high, 49)
         bounds = least(edges[:-1], edges[1:])
@@ -92,7 +97,7 @@ def repair_bound(model: Model, before: dict[str, Breach], after: dict[str, Breac
         units = breach.units
         if breach.rule.type == "coschedule":
             units = np.flatnonzero(np.isin(model.home, model.home[units])).tolist()
-        units = [unit for unit in units if model.allowed[unit].any()]
+        units = [unit for unit in units if model.movable[unit]]
         if counted.isdisjoint(units):
             counted.update(units)
             every = breach.rule.type == "only_on" and name not in after

@@ -53,7 +53,7 @@ def explain_breach(layout: Layout, breach: Breach) -> str:
         places = len({(rule.domains or range(len(model.nodes)))[node] for node in np.flatnonzero(model.open)})
         if rule.from_guests is None and places < len(rule.guests):
             kind = "failure domains" if rule.domains else "nodes"
-            return f"{rule.name} cannot be met: it keeps {len(rule.guests)} guests apart, and the {kind} in service number {places}"
+            return f"{rule.name} cannot be met: {len(rule.guests)} guests apart, {kind} in service: {places}"
     if rule.type == "only_on" and not model.open[rule.nodes].any():
         states = [f"{model.nodes[node].name} is {model.closed[node]}" for node in rule.nodes]
         return f"{rule.name} cannot be met: {name_some(states) or 'it allows no node of this cluster'}"

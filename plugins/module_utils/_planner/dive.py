@@ -115,6 +115,8 @@ class Dive:
             np.random.default_rng(0).random((len(units), self._nodes)) < max(MOST_CHOICES / len(units), 2) / self._nodes
         )
         self._whole = Relaxation(layout, bands, scope, units, offered)
+        # No plan costs less than the relaxation, as long as that leaves out no choice.
+        self.bound = self._whole.solution.cost - 1e-5 if self._whole.solution and offered.all() else 0.0
         self._found: list[tuple[float, np.ndarray]] = []
         self._work = WORK * self._scale
 

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from .band import MARGIN, Band, cover_costs, least_rate
+from .band import MARGIN, NUDGE, Band, cover_costs
+from .capacity import MOVE_COST
 
 MOST_GAIN_SAMPLES = 200
 # A move serves a node that sheds and one that gains, so the larger side's needs decide. These parts of the gap
 # between the sides are left out, for weight and for surcharge, so that progress on the smaller side shows too.
 EASE = np.array([0.05, 0.1])
-# Moves a level that just fits to the safe side of rounding.
-NUDGE = 1e-13
+
+
+def _least_rate(weight: np.ndarray, cost: np.ndarray) -> float:
+    """The least that a unit of weight costs to move, beyond each move's fixed charge."""
+    heavy = weight > 0
+    return float(((cost[heavy] - MOVE_COST) / weight[heavy]).min()) if heavy.any() else 0.0
 
 
 class Queue:
@@ -37,11 +42,9 @@ class Estimate:
 
     def __init__(self, band: Band, queue: Queue, cost: np.ndarray, loads: np.ndarray, cells: int) -> None:
         self.band, self.weight = band, band.resource.weight
-        self.rate = least_rate(self.weight[queue.units], cost[queue.units])
+        self.rate = _least_rate(self.weight[queue.units], cost[queue.units])
         self.heaviest = float(self.weight[queue.units].max(initial=0))
-        # Moves keep the total, so a band that holds has the mean inside it.
-        inside, size = band.size > 0, max(band.size.sum(), MARGIN)
-        self.reach = (loads - band.above)[inside].sum() / size - NUDGE, loads[inside].sum() / size
+        self.reach = band.reach(loads)
         self.levels = np.linspace(*self.reach, 32)
         shed, gain = band.needs(loads, self.levels)
         likely = np.maximum(shed.sum(axis=1), gain.sum(axis=1)).argmin()
@@ -111,6 +114,11 @@ class Track:
         self.loads, self.excess = self.loads[rows], self.excess[rows]
         self.level, self.left = self.level[rows], self.left[rows]
         self.terms, self.sums = self.terms[:, rows], self.sums[:, rows]
+
+    def urgency(self) -> np.ndarray:
+        """What each node's shedding, and its gaining, will cost."""
+        needs, surcharges = self.terms[:2], self.terms[2:]
+        return self.estimate.rate * needs + (needs > 0) * (surcharges + MOVE_COST)
 
     def terms_with(self, rows: np.ndarray, nodes: np.ndarray, weight: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The terms of nodes that gain some weight, at the present level."""

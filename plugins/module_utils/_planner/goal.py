@@ -28,6 +28,9 @@ class RebalanceGoal:
     max_moves: int | None = None
     max_bytes: int | None = None
 
+    def is_recent(self, moved_at: int | None, now: int | None) -> bool:
+        return moved_at is not None and self.cooldown > 0 and moved_at > (now or 0) - 60 * self.cooldown
+
 
 def read_goal(options: dict[str, Any]) -> RebalanceGoal:
     given = {entry.name: options[entry.name] for entry in fields(RebalanceGoal) if options.get(entry.name) is not None}

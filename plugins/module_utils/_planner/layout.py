@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from copy import copy
-from typing import Union
+from typing import Any, Union
 
 import numpy as np
 
@@ -50,10 +50,8 @@ class Layout:
     def select(self, rows: object) -> Layout:
         """Copy some rows of a stack. None stacks a single layout, and a number unstacks one."""
         chosen = copy(self)
-        chosen.where, chosen.load, chosen.seen = (
-            array.take(rows, axis=0) if isinstance(rows, np.ndarray) else array[rows].copy()  # type: ignore[call-overload]
-            for array in (self.where, self.load, self.seen)
-        )
+        for name in ("where", "load", "seen"):
+            setattr(chosen, name, getattr(self, name)[rows].copy())
         chosen.marked = self.marked.copy()
         return chosen
 
@@ -106,12 +104,12 @@ class Layout:
 
     def occupy(self, units: Index, targets: Index, rows: Rows = ()) -> None:
         """The start of a move: the unit now counts at both ends."""
-        np.add.at(self.load, (*rows, targets), self._weight(units, targets))
+        self._add_load((*rows, targets), self._weight(units, targets))
         self._stamp(units, targets, 1, rows)
         self.marked[units] = np.not_equal(targets, NOWHERE)
 
     def release(self, units: Index, sources: Index, rows: Rows = ()) -> None:
-        np.subtract.at(self.load, (*rows, sources), self._weight(units, sources))
+        self._add_load((*rows, sources), -self._weight(units, sources))
         self._stamp(units, sources, -1 * self.marked[units], rows)
 
     def unmark(self, units: np.ndarray) -> None:
@@ -145,6 +143,10 @@ class Layout:
                 nodes[" and ".join(reasons)].append(node.name)
         phrases = [f"{name_some(names)} {'each ' * (len(names) > 1)}{reason}" for reason, names in nodes.items()]
         return name_some(phrases, 8, "; ") or "no other node can take it"
+
+    def _add_load(self, index: Any, weight: np.ndarray) -> None:
+        # Unlike +=, this counts every unit where several share a node.
+        np.add.at(self.load, index, weight)
 
     def _weight(self, units: Index, nodes: Index) -> np.ndarray:
         model = self.model

@@ -67,6 +67,7 @@ class Model:
         self.platform = _classify(map(platform_key, self.nodes))
         # allowed[unit, node] says whether the unit may arrive there, room and other guests aside.
         self.allowed = self._allowed_nodes()
+        self.movable = np.count_nonzero(self.allowed, axis=1) > 0
         self.allowed[[unit for unit in self.marks.torn if self.home[unit] == NOWHERE]] = False
 
     def members(self, unit: int) -> list[int]:
@@ -100,7 +101,8 @@ class Model:
         """Why a node is no place for a unit, whatever its room. Said of the node."""
         if closed := self.closed[node]:
             return [f"is {closed}"]
-        target, reasons = self.nodes[node], []
+        target = self.nodes[node]
+        reasons: list[str] = []
         for index in self.members(unit):
             guest = self.guests[index]
             reasons += mismatches(guest, self._source(index), target, self.policy, self.purpose)

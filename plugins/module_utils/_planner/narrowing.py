@@ -44,18 +44,34 @@ def come_closer(search: Search, resources: list[Resource], nodes: np.ndarray, ta
     best = None
     for turn, resource in enumerate(resources):
 
-        def attempt(spread: float, turn: int = turn, thorough: bool = False) -> Schedule | None:
-            found = search.cheapest(
-                even_bands(resources, [*spreads[:turn], spread, *spreads[turn + 1 :]], nodes), thorough
-            )
+        def attempt(spread: float, turn: int = turn) -> Schedule | None:
+            bands = even_bands(resources, [*spreads[:turn], spread, *spreads[turn + 1 :]], nodes)
+            found = search.cheapest(bands, thorough=False)
             return found if found and _keeps_peaks(found, start, resources, nodes) else None
 
         def achieved(schedule: Schedule, resource: Resource = resource) -> float:
             return resource.spread(schedule.layout.where, indexes)
 
-        if spreads[turn] > target and (found := attempt(target) or narrow(attempt, achieved, target, spreads[turn])):
+        now = spreads[turn]
+        goal = _least_conceivable(search, resource, nodes, target, now)
+        worthwhile = now > target if goal == target else goal <= now - LEAST_GAIN
+        if worthwhile and (found := attempt(goal) or narrow(attempt, achieved, goal, now)):
             best, spreads[turn] = found, max(target, achieved(found) + 1e-6)
     return best
+
+
+def _least_conceivable(search: Search, resource: Resource, nodes: np.ndarray, target: float, now: float) -> float:
+    """The target, or a little above the least spread that the bound allows. It saves searches that would fail."""
+
+    def conceivable(spread: float) -> bool:
+        return search.bound([Band.even(resource, spread, nodes)]) < np.inf
+
+    if conceivable(target):
+        return target
+    while now - target > PRECISION / 2:
+        middle = (now + target) / 2
+        target, now = (target, middle) if conceivable(middle) else (middle, now)
+    return now + PRECISION / 2
 
 
 def _keeps_peaks(schedule: Schedule, start: np.ndarray, resources: list[Resource], nodes: np.ndarray) -> bool:
@@ -65,7 +81,7 @@ def _keeps_peaks(schedule: Schedule, start: np.ndarray, resources: list[Resource
 def stuck_nodes(search: Search, resources: list[Resource], nodes: np.ndarray) -> np.ndarray:
     """A mask of the full nodes that no guest can leave, and the empty ones that can take none."""
     model, layout = search.model, search.start
-    units = np.flatnonzero(search.scope.units & sum(resource.weight > 0 for resource in resources).astype(bool))
+    units = np.flatnonzero(search.scope.units & np.any([resource.weight > 0 for resource in resources], axis=0))
     possible = model.allowed[units] & search.scope.nodes
     possible[np.arange(len(units)), model.home[units]] = False
     shares = np.array([resource.shares(layout.where) for resource in resources])

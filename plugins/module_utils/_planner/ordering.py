@@ -67,7 +67,8 @@ def _start_wave(layout: Layout, pending: dict[int, int], wave: int) -> list[Step
     np.add.at(arriving, targets[ready], model.takes[units[ready]])
     plain &= ((arriving <= layout.room) | (arriving == 0)).all(axis=1)[targets]
     layout.occupy(units[plain], targets[plain])
-    started, down = [], set()
+    started = []
+    down: set[int] = set()
     for unit, target, unchecked in zip(units[ready].tolist(), targets[ready].tolist(), plain[ready].tolist()):
         if not unchecked:
             # Containers that are kept apart back each other up, so they are never down together.
@@ -113,7 +114,7 @@ def _parking_options(layout: Layout, pending: dict[int, int], parked: set[int]) 
     # A guest that would not otherwise move pays for the way back too.
     extra = model.cost * 2
     extra[list(pending)] /= 2
-    candidates = np.flatnonzero(wanted & model.allowed.any(axis=1))
+    candidates = np.flatnonzero(wanted & model.movable)
     for unit in candidates[np.argsort(extra[candidates], kind="stable")].tolist():
         if unit in parked or not _parkable(model, unit) or (unit not in pending and not _may_step_aside(model, unit)):
             continue

@@ -105,7 +105,7 @@ class Program:
         # The last column is fixed and idle: HiGHS does not judge a program that has none.
         extra = np.array([*self._extra, (0, 0, 0, True)], float)
         price, low, high, integer = (
-            np.concatenate([np.broadcast_to(first, count), rest]) for first, rest in zip((self.price, 0, 1, 1), extra.T)
+            np.concatenate([np.full(count, first), rest]) for first, rest in zip((self.price, 0, 1, 1), extra.T)
         )
         rows = self._rows or [(np.zeros(0, np.int32), np.zeros(0), 0, 0)]
         columns, factors, row_low, row_high = zip(*rows)
@@ -178,10 +178,10 @@ class Program:
         self.require([column, *others, *excuse], factors, high=size)
 
     def _may_share(self, columns: np.ndarray) -> bool:
-        return np.count_nonzero(self._layout.where[self.unit[columns]] == self.node[columns]) > 1
+        return int((self._layout.where[self.unit[columns]] == self.node[columns]).sum()) > 1
 
     def _keep_together(self, mark: int, units: list[int]) -> None:
-        broken = np.count_nonzero(self._layout.seen[mark, :-1]) > 1
+        broken = np.flatnonzero(self._layout.seen[mark, :-1]).size > 1
         anchors = np.flatnonzero(self.rest.seen[mark, :-1])
         excuse = self._breach(broken)
         # Without an excuse, a group that is split among guests that stay may remain so.

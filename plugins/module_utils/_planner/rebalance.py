@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .._model.policy import Policy
 from .aftermath import once_moved
 from .assembly import assemble_plan, describe_moves, node_loads
 from .compatibility import NEEDS_DISK_COPY, NEEDS_RESTART, ties
+from .explanation import Explanation
 from .goal import RebalanceGoal
 from .model import Model
 from .ordering import order_moves
@@ -30,22 +32,22 @@ def plan_rebalance(cluster: Cluster, policy: Policy, goal: RebalanceGoal) -> Pla
     if not review.complete:
         _settle(rebalancer)
         review = Review(rebalancer)
-    model, schedule = rebalancer.model, rebalancer.schedule
+    model, schedule, explanation = rebalancer.model, rebalancer.schedule, Explanation(review)
     shown = {name: measure(model, name, "used") for name in ("memory", "cpu") if name not in goal.balance}
     shown |= {resource.name: resource for resource in rebalancer.resources}
     return assemble_plan(
         schedule,
         lambda step: rebalancer.reasons[step.unit],
         kind="rebalance",
-        summary=review.summary(),
+        summary=explanation.summary(),
         complete=review.complete,
         lower_bound=review.lower_bound(),
         nodes=node_loads(
             schedule.layout, sorted(shown.values(), key=lambda r: r.name != "memory"), rebalancer.group_of
         ),
         spreads=review.spreads,
-        blocked=review.blocked(),
-        notes=[*review.notes(), *_switch_notes(review)],
+        blocked=explanation.blocked(),
+        notes=[*explanation.notes(), *_switch_notes(review)],
     )
 
 
@@ -99,10 +101,19 @@ def _switch_notes(review: Review) -> Iterator[str]:
     model, goal = review.model, review.goal
     reasons = {reason for guest in model.guests for reason in ties(guest, model.policy, model.purpose)}
     switches = [name for name, reason in SWITCHES.items() if reason in reasons]
-    for names in [*([name] for name in switches), *([switches] if len(switches) > 1 else [])]:
-        other = Review(_pass(model.cluster, replace(model.policy, **dict.fromkeys(names, True)), goal))  # type: ignore[arg-type]
-        if other.is_better_than(review):
-            yield f"With {' and '.join(names)}: {describe_moves(other.schedule)} would {other.achievement()}."
-            review = other if other.complete else review
-        elif len(names) == 1 and not review.complete:
-            yield f"{names[0]} alone would achieve no more."
+    enough = False
+    for name in switches:
+        other = _with_switches(review, [name])
+        enough |= other.complete
+        yield _what_if(other, [name]) if other.is_better_than(review) else f"{name} alone would achieve no more."
+    if len(switches) > 1 and not enough and (both := _with_switches(review, switches)).is_better_than(review):
+        yield _what_if(both, switches)
+
+
+def _with_switches(review: Review, names: list[str]) -> Review:
+    switched: dict[str, Any] = dict.fromkeys(names, True)
+    return Review(_pass(review.model.cluster, replace(review.model.policy, **switched), review.goal))
+
+
+def _what_if(review: Review, names: list[str]) -> str:
+    return f"With {' and '.join(names)}: {describe_moves(review.schedule)} would {Explanation(review).achievement()}."

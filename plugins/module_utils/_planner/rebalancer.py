@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,40 +10,22 @@ from .._sizes import GIB
 from .aftermath import FailoverGuard
 from .band import Band
 from .breaches import find_breaches
-from .capacity import CPU, column
+from .capacity import column
 from .goal import RebalanceGoal
 from .layout import Layout
 from .model import Model
 from .narrowing import come_closer, even_bands, first_steps, narrow, stuck_nodes
 from .ordering import Schedule
+from .overload import Overload, find_overloads, pressures
 from .repair import repair_rules, with_duties
 from .resources import Resource, measure
 from .rules import assign_nodes
 from .scope import Scope
 from .search import Search
 
-# The part of its load that a node under pressure gives up in one run.
-PRESSURE_RELIEF = 0.1
 # In points under the memory ceiling.
 NEAR_CEILING = 10
 UNLIMITED = np.full(2, np.inf)
-
-
-@dataclass
-class Overload:
-    node: int
-    resource: Resource
-    # The share, in percent, to get down to.
-    share: float
-    cause: str
-
-    def band(self, share: float) -> Band:
-        ceilings = np.full(len(self.resource.size), np.inf)
-        ceilings[self.node] = self.resource.size[self.node] * share / 100
-        return Band.under(self.resource, ceilings)
-
-    def share_in(self, schedule: Schedule) -> float:
-        return float(self.resource.shares(schedule.layout.where)[self.node])
 
 
 class Rebalancer:
@@ -56,7 +38,7 @@ class Rebalancer:
         self.groups = {name: model.open & [other == name for other in names] for name in dict.fromkeys(names)}
         self.breaches = find_breaches(model, model.home)
         self.resting = self._resting_units()
-        self.overloads = [] if goal.repair_only else self._find_overloads()
+        self.overloads = [] if goal.repair_only else find_overloads(model, goal)
         self.spending = np.column_stack(
             [model.by_unit(np.ones(len(model.guests))), model.by_unit(model.demands.copied)]
         )
@@ -107,43 +89,20 @@ class Rebalancer:
     def _resting_units(self) -> dict[int, str]:
         """The units that balance leaves alone, with the reason."""
         cluster, resting = self.model.cluster, {}
-        since = (cluster.taken_at or 0) - 60 * self.goal.cooldown if self.goal.cooldown else np.inf
         for index, guest in enumerate(cluster.guests):
             if guest.ha and cluster.auto_rebalance and guest.ha.auto_rebalance:
                 resting[int(self.model.unit_of[index])] = "it is left to Proxmox's own balancer"
-            elif guest.moved_at is not None and guest.moved_at > since:
+            elif self.goal.is_recent(guest.moved_at, cluster.taken_at):
                 resting[int(self.model.unit_of[index])] = (
                     f"it moved within the cooldown of {self.goal.cooldown:g} minutes"
                 )
         return resting
 
-    def _find_overloads(self) -> list[Overload]:
-        model, found = self.model, []
-        # Pressure is an average over time, so it still shows what a recent move has already cured.
-        settled = not any(reason.startswith("it moved") for reason in self.resting.values())
-        for index in np.flatnonzero(model.open).tolist():
-            node = model.nodes[index]
-            if node.cpu_from_history and model.load[index, CPU] > model.ceiling[index, CPU] + 1e-9:
-                found.append(Overload(index, measure(model, "cpu", "used"), model.policy.cpu_ceiling or 0, "CPU load"))
-                continue
-            for name, label in (("cpu", "CPU pressure"), ("memory", "memory pressure")):
-                if settled and 0 < self.goal.pressure_ceiling < node.pressure.get(name, 0):
-                    resource = measure(model, name, "used")
-                    found.append(
-                        Overload(index, resource, resource.shares(model.home)[index] * (1 - PRESSURE_RELIEF), label)
-                    )
-        return found
-
     def _scope(self, nodes: np.ndarray) -> Scope:
         units = nodes[self.model.home]
         units[list(self.resting)] = False
-        pressed = [index for index, node in enumerate(self.model.nodes) if self._is_pressed(node.pressure)]
-        targets = nodes.copy()
-        targets[pressed] = False
+        targets = nodes & [not pressures(node, self.goal) for node in self.model.nodes]
         return Scope(units, targets, self.model.cost, self.spending, self._budget - self._spent(self.schedule))
-
-    def _is_pressed(self, pressure: dict[str, float]) -> bool:
-        return 0 < self.goal.pressure_ceiling < max(pressure.get("cpu", 0), pressure.get("memory", 0))
 
     def _spent(self, schedule: Schedule) -> np.ndarray:
         return self.spending[[step.unit for step in schedule.steps]].sum(axis=0)
@@ -224,7 +183,7 @@ class Rebalancer:
     def _reach(self, search: Search, bands: list[Band]) -> Schedule | None:
         alone = len(self.groups) == 1 and not self.overloads
         searches = [search]
-        if alone and self.schedule.steps:
+        if alone and self.schedule.steps and len(bands) == 1:
             # Repairs cost less when they are chosen to help the balance too.
             mended = {name: breach for name, breach in self.breaches.items() if self.reasons.keys() & breach.units}
             scope = replace(search.scope, budget=search.scope.budget + self._spent(self.schedule))

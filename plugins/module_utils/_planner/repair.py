@@ -23,7 +23,7 @@ NODE_LIMIT = 200
 
 def with_duties(model: Model, scope: Scope, breaches: dict[str, Breach]) -> Scope:
     """The first unit of each breach to be placed stays at home, so the largest come first."""
-    units = {unit for breach in breaches.values() for unit in breach.units if model.allowed[unit].any()}
+    units = {unit for breach in breaches.values() for unit in breach.units if model.movable[unit]}
     misplaced = np.zeros(len(model.home), bool)
     misplaced[[unit for breach in breaches.values() if breach.rule.type == "only_on" for unit in breach.units]] = True
     duties = sorted(units, key=lambda unit: (not misplaced[unit], -scope.price[unit], unit))
@@ -71,9 +71,9 @@ def _weigh(breaches: dict[str, Breach]) -> tuple[int, int]:
 def _repair_exactly(layout: Layout, scope: Scope, breaches: dict[str, Breach]) -> list[Schedule]:
     """Other guests may move too, to make room."""
     model = layout.model
-    movable = model.allowed.any(axis=1)
+    movable = model.movable
     culprits = np.array(sorted({unit for breach in breaches.values() for unit in breach.units}), np.intp)
-    involved = model.allowed[culprits].any(axis=0)
+    involved = model.allowed[culprits].sum(axis=0) > 0
     involved[model.home[culprits]] = True
     bystanders = np.flatnonzero(scope.units & movable & involved[layout.where] & (layout.where == model.home))
     # Where not all fit in the program, those with rules of their own and the largest are likeliest to be in the way.

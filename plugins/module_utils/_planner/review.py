@@ -1,203 +1,58 @@
-"""Judge a rebalance: what it achieves, what stands in its way, and what it must at least cost."""
+"""Judge a rebalance: what it achieves, what it leaves open, and what it must at least cost."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from .._model.plan import Blocked, Spread
-from .assembly import blocked_by, blocked_guests, count_of, describe_moves, spread_change
-from .band import Band
+from .assembly import spread_change
 from .bound import band_bound, repair_bound
-from .breaches import explain_breach, find_breaches, hard_breaches
-from .capacity import CPU
-from .layout import name_some
-from .narrowing import LEAST_GAIN
+from .breaches import find_breaches, hard_breaches
+from .narrowing import LEAST_GAIN, even_bands
 from .rebalancer import Rebalancer
-
-EXPLAINED_NODES = 3
-EXPLAINED_UNITS = 40
-EXPLAINED_RULES = 50
-
-
-def _name(spread: Spread) -> str:
-    return spread.resource.replace("cpu", "CPU") + " spread" + (f" in {spread.group}" if spread.group else "")
 
 
 class Review:
     def __init__(self, rebalancer: Rebalancer) -> None:
-        self._run, self.model, self.goal = rebalancer, rebalancer.model, rebalancer.goal
-        self.schedule, self._layout = rebalancer.schedule, rebalancer.schedule.layout
-        self._breaches = find_breaches(self.model, self._layout.where)
-        self._overloads = [each for each in rebalancer.overloads if each.share_in(self.schedule) > each.share + 1e-6]
+        self.run, self.model, self.goal = rebalancer, rebalancer.model, rebalancer.goal
+        self.schedule, self.layout = rebalancer.schedule, rebalancer.schedule.layout
+        self.breaches = find_breaches(self.model, self.layout.where)
+        self.overloads = [each for each in rebalancer.overloads if each.share_in(self.schedule) > each.share + 1e-6]
         self.spreads = [
-            spread_change(resource, self._layout, np.flatnonzero(nodes), target=self.goal.target_spread, group=group)
+            spread_change(resource, self.layout, np.flatnonzero(nodes), target=self.goal.target_spread, group=group)
             for group, nodes in rebalancer.groups.items()
             for resource in rebalancer.resources
             if nodes.any()
         ]
-        self._missed = [
+        self.missed = [
             s for s in self.spreads if s.group in rebalancer.triggered and s.after > self.goal.target_spread + 0.005
         ]
         # What soft rules may give way to.
-        self.urgent = hard_breaches(self._breaches) + len(self._overloads)
-        self.complete = self.model.cluster.quorate and not (self._breaches or self._overloads or self._missed)
+        self.urgent = hard_breaches(self.breaches) + len(self.overloads)
+        self.complete = self.model.cluster.quorate and not (self.breaches or self.overloads or self.missed)
 
     def is_better_than(self, other: Review) -> bool:
         gain = sum(theirs.after - ours.after for ours, theirs in zip(self.spreads, other.spreads))
-        mends_more = self.urgent < other.urgent or len(self._breaches) < len(other._breaches)
-        return mends_more or (self.complete and not other.complete) or (bool(other._missed) and gain >= LEAST_GAIN)
-
-    def achievement(self) -> str:
-        """Such as "repair 1 rule and take the memory spread from 31.0 to 4.2 points"."""
-        mended = self._run.breaches.keys() - self._breaches.keys()
-        relieved = [
-            self.model.nodes[each.node].name
-            for each in self._run.overloads
-            if each.share_in(self.schedule) < each.resource.shares(self.model.home)[each.node]
-        ]
-        changed = [s for s in self.spreads if s.group in self._run.triggered]
-        parts = [f"repair {count_of(len(mended), 'rule')}"] * bool(mended) + [f"relieve {name_some(relieved)}"] * bool(
-            relieved
-        )
-        parts += [f"take the {_name(s)} from {s.before:.1f} to {s.after:.1f} points" for s in changed]
-        return name_some(parts, 4, " and ") or "mend part of a broken rule"
-
-    def summary(self) -> str:
-        if not self.model.cluster.quorate:
-            return "Blocked: the cluster has no quorum, so nothing can move."
-        if self.schedule.steps:
-            rest = "" if self.complete else f" Still open: {self._open_points()}."
-            return f"{describe_moves(self.schedule)} to {self.achievement()}.{rest}"
-        if not self.complete:
-            return f"Blocked: {self._open_points()}. {self._main_obstacle()}"
-        return self._why_content()
-
-    def blocked(self) -> list[Blocked]:
-        model, found = self.model, []
-        if not model.cluster.quorate:
-            return [Blocked("target", "the cluster has no quorum")]
-        for number, breach in enumerate(self._breaches.values()):
-            reason = (
-                explain_breach(self._layout, breach) if number < EXPLAINED_RULES else f"{breach.rule.name} stays broken"
-            )
-            found.append(blocked_by(model, "rule", reason, breach.units))
-        for each in self._overloads:
-            found.append(Blocked("node", f"{model.nodes[each.node].name} stays under too much {each.cause}"))
-        if not self.complete:
-            if self._run.over_budget:
-                found.append(Blocked("budget", "doing more would take more than max_moves or max_bytes allows"))
-            if self._run.kept_failover:
-                found.append(
-                    Blocked("target", "keep_failover refused moves after which a node's failure might not be survived")
-                )
-        if self._missed and not (self._run.over_budget or self._run.kept_failover):
-            reason = "no other moves were found that narrow the spread by a point: the guests that may move are too large or too few"
-            found.append(Blocked("target", reason))
-        return found + blocked_guests(model, self._why_guests_stay())
-
-    def notes(self) -> Iterator[str]:
-        model, run = self.model, self._run
-        if model.cluster.auto_rebalance:
-            left = sum(bool(guest.ha and guest.ha.auto_rebalance) for guest in model.guests)
-            yield f"Proxmox's own balancer is on, so its {count_of(left, 'HA guest')} are left to it."
-        yield from (f"The soft {name} gives way to a repair or to an overloaded node." for name in sorted(model.waived))
-        sampled = np.array([not node.cpu_from_history for node in model.nodes]) & model.open
-        if busy := [
-            model.nodes[n].name for n in np.flatnonzero(sampled & (model.load[:, CPU] > model.ceiling[:, CPU]))
-        ]:
-            yield f"Over the CPU ceiling in one sample, which without history is no reason to move: {name_some(busy)}."
-        if "cpu" in self.goal.balance and self.goal.basis == "used" and sampled.any():
-            yield "CPU is balanced on a single sample, since the cluster was read without its history."
-        if waiting := [n.name for n in model.nodes if 0 < self.goal.pressure_ceiling < n.pressure.get("io", 0)]:
-            yield f"Under I/O pressure, which moving guests may not cure: {name_some(waiting)}."
-        if self.goal.node_groups and None in run.groups:
-            others = [node.name for node in model.nodes if node.name not in run.group_of]
-            yield f"In no node group, so balanced among themselves: {name_some(others)}."
+        mends_more = self.urgent < other.urgent or len(self.breaches) < len(other.breaches)
+        return mends_more or (self.complete and not other.complete) or (bool(other.missed) and gain >= LEAST_GAIN)
 
     def lower_bound(self) -> float:
         """For any plan that mends the same rules and narrows each spread as far."""
-        model, run, where = self.model, self._run, self._layout.where
+        model, run, where = self.model, self.run, self.layout.where
         if not self.schedule.steps:
             return 0.0
-        movable = model.allowed.any(axis=1)
+        movable = model.movable.copy()
         if not run.breaches:
             movable[list(run.resting)] = False
-        by_group = []
+        balance = 0.0
         for name in run.triggered:
             nodes = run.groups[name]
-            spreads = [max(self.goal.target_spread, spread) + 1e-6 for spread in run.spreads(nodes, where)]
-            bands = [Band.even(resource, spread, nodes) for resource, spread in zip(run.resources, spreads)]
-            by_group.append(
-                max(band_bound(model, band, movable if run.breaches else movable & nodes[model.home]) for band in bands)
-            )
+            # A repair that brings a guest in from outside changes the total, which the bound takes as fixed.
+            if all(nodes[step.source] == nodes[step.target] for step in self.schedule.steps):
+                spreads = [max(self.goal.target_spread, spread) + 1e-6 for spread in run.spreads(nodes, where)]
+                bands = even_bands(run.resources, spreads, nodes)
+                balance += max(band_bound(model, band, movable & nodes[model.home], model.home) for band in bands)
         reliefs = [
-            band_bound(model, each.band(max(each.share, each.share_in(self.schedule))), movable)
+            band_bound(model, each.band(max(each.share, each.share_in(self.schedule)) + 1e-6), movable, model.home)
             for each in run.overloads
         ]
-        # A repair may take a guest from one group to another, and so serve both.
-        balance = max(by_group, default=0) if run.breaches else sum(by_group)
-        return max(balance, repair_bound(model, run.breaches, self._breaches), run.proven_bound, *reliefs)
-
-    def _open_points(self) -> str:
-        points = [
-            f"the {_name(s)} stays at {s.after:.1f} points, above the target of {s.target:g}" for s in self._missed
-        ]
-        points += [f"{self.model.nodes[each.node].name} stays overloaded" for each in self._overloads]
-        return name_some(points + [f"{name} stays broken" for name in self._breaches], 3, "; ")
-
-    def _main_obstacle(self) -> str:
-        if self._run.over_budget:
-            return "No move that helps fits in max_moves or max_bytes."
-        if self._run.kept_failover:
-            return "The moves that would help are refused by keep_failover."
-        if tied := blocked_guests(self.model, self._why_guests_stay()):
-            return f"{name_some(tied[0].guests, 2)} cannot move: {tied[0].reason}."
-        return "No move would help." if self._missed else "No move that is allowed would mend that."
-
-    def _why_content(self) -> str:
-        model, run, goal = self.model, self._run, self.goal
-        if not model.guests:
-            return "Nothing to balance: the cluster has no guests."
-        if goal.repair_only or not run.resources:
-            return "No rule is broken, and balance was not asked for."
-        if all(np.count_nonzero(nodes) < 2 for nodes in run.groups.values()):
-            return f"Nothing to balance: {'no group has two nodes' if goal.node_groups else 'fewer than two nodes are'} in service."
-        widest = max(self.spreads, key=lambda spread: spread.before)
-        trigger = max(goal.trigger_spread, goal.target_spread)
-        if widest.before > trigger:
-            resource = run.resources[goal.balance.index(widest.resource)]
-            cause = "the nodes' own swings in the last hour explain that"
-            if run.under_floor(resource, run.groups[widest.group], model.home):
-                cause = f"no node reaches the load floor of {goal.load_floor:g}%"
-            return f"Left alone: the {_name(widest)} is {widest.before:.1f} points, but {cause}."
-        return f"Balanced: the {_name(widest)} is {widest.before:.1f} points, within the trigger of {trigger:g}."
-
-    def _why_guests_stay(self) -> dict[int, str]:
-        """For the largest guests of the nodes that stay too full, why they cannot go to the emptiest."""
-        run, layout, reasons = self._run, self._layout, {}
-        sources = [(each.resource, [each.node], self.model.open) for each in self._overloads]
-        for spread in self._missed:
-            resource, nodes = run.resources[self.goal.balance.index(spread.resource)], run.groups[spread.group]
-            shares = np.where(nodes, resource.shares(layout.where), -np.inf)
-            fullest = [
-                n for n in np.argsort(-shares, kind="stable")[:EXPLAINED_NODES] if shares[n] > shares[nodes].mean()
-            ]
-            sources.append((resource, fullest, nodes))
-        for resource, fullest, nodes in sources:
-            shares = np.where(nodes, resource.shares(layout.where), np.inf)
-            emptiest = [
-                n
-                for n in np.argsort(shares, kind="stable")[:EXPLAINED_NODES].tolist()
-                if shares[n] < shares[nodes].mean()
-            ]
-            units = np.flatnonzero(
-                np.isin(layout.where, fullest) & (layout.where == self.model.home) & (resource.weight > 0)
-            )
-            for unit in units[np.argsort(-resource.weight[units], kind="stable")][:EXPLAINED_UNITS].tolist():
-                if unit in run.resting:
-                    reasons[unit] = run.resting[unit]
-                elif emptiest and not layout.admits(unit, np.array(emptiest)).any():
-                    reasons[unit] = layout.why_stuck(unit, emptiest)
-        return reasons
+        return max(balance, repair_bound(model, run.breaches, self.breaches), run.proven_bound, *reliefs)

@@ -10,15 +10,18 @@ import numpy as np
 from .band import Band
 from .beam import Beam, Effort
 from .bound import band_bound
+from .capacity import MOVE_COST
 from .dive import Dive
 from .exact import as_program
 from .layout import Layout
 from .ordering import Schedule, order_moves
 from .scope import Scope
 
-# Sizes of integer programs, in choices of a node for a unit: to prove a plan the best, and to find one at all.
+# Sizes of integer programs, in choices of a node for a unit: to prove a plan the best, to find one where no
+# other search does, and to dive for a single resource.
 PROVEN_SIZE = 100
 RESCUED_SIZE = 600
+DIVED_SIZE = 2500
 NODE_LIMIT = 150
 # The beam has done the guessing, so HiGHS only has to branch.
 BRANCH_ONLY = {
@@ -58,20 +61,21 @@ class Search:
 
     def cheapest(self, bands: list[Band], thorough: bool = True) -> Schedule | None:
         several = len(bands) > 1 and self._size > PROVEN_SIZE
-        effort = effort_for(len(self._units), np.count_nonzero(self.scope.nodes), thorough and not several)
-        best = self._first_runnable(Beam(self.start, bands, self.scope, effort).run(), bands)
-        provable = thorough and self._size <= PROVEN_SIZE
-        if not self._size or (best and not several and not provable):
+        effort = effort_for(len(self._units), int(self.scope.nodes.sum()), thorough and not several)
+        layouts = Beam(self.start, bands, self.scope, effort).run()
+        best = self._first_runnable(layouts, bands)
+        # The beam's estimate is sharp only where a guest costs about what it weighs.
+        blunt = thorough and self._size <= DIVED_SIZE and not (layouts and self._priced_by_weight(bands[0]))
+        dives = self._size > PROVEN_SIZE and not self.scope.duties and (several or blunt)
+        solves = thorough and self._size <= (PROVEN_SIZE if best else RESCUED_SIZE)
+        if not self._size or not (dives or solves) or self.bound(bands) >= (best.cost if best else np.inf) - 1e-6:
             return best
-        spent = self.model.cost[self.start.moved()].sum()
-        if self._bound(bands) >= (best.cost if best else np.inf) - 1e-6:
-            return best
-        if self._size > PROVEN_SIZE and (thorough or several) and not self.scope.duties:
-            best = _cheaper(
-                best, self._first_runnable(Dive(self.start, bands, self.scope, self._units).layouts(), bands)
-            )
-        if provable or (thorough and not best and self._size <= RESCUED_SIZE):
-            best = _cheaper(best, self._solve(bands, best.cost - spent if best else self.model.cost.sum()))
+        if dives:
+            dive = Dive(self.start, bands, self.scope, self._units)
+            self.proven_bound = dive.bound
+            best = _cheaper(best, self._first_runnable(dive.layouts(), bands))
+        if solves and not (dives and best):
+            best = _cheaper(best, self._solve(bands, best))
         return best
 
     def runnable(self, where: np.ndarray, bands: list[Band]) -> Schedule | None:
@@ -83,12 +87,18 @@ class Search:
     def _first_runnable(self, layouts: list[np.ndarray], bands: list[Band]) -> Schedule | None:
         return next(filter(None, (self.runnable(where, bands) for where in layouts[:MOST_CANDIDATES])), None)
 
-    def _bound(self, bands: list[Band]) -> float:
-        movable = self.start.where != self.model.home
+    def bound(self, bands: list[Band]) -> float:
+        """The least that the whole plan can cost. Infinite where the bands are out of reach."""
+        movable = np.zeros(len(self.model.home), bool)
         movable[self._units] = True
-        return max(band_bound(self.model, band, movable) for band in bands)
+        spent = self.model.cost[self.start.moved()].sum()
+        return float(spent + max(band_bound(self.model, band, movable, self.start.where) for band in bands))
 
-    def _solve(self, bands: list[Band], cutoff: float) -> Schedule | None:
+    def _priced_by_weight(self, band: Band) -> bool:
+        return bool(np.allclose(band.resource.weight[self._units], self.model.cost[self._units] - MOVE_COST))
+
+    def _solve(self, bands: list[Band], best: Schedule | None) -> Schedule | None:
+        cutoff = best.cost - self.model.cost[self.start.moved()].sum() if best else self.model.cost.sum() + 1
         program = as_program(self.start, bands, self.scope, self._units)
         outcome = program.solve(NODE_LIMIT, 0.0, cutoff - 1e-6, **BRANCH_ONLY)
         self.proven_bound = min(cutoff, outcome.bound + 1e-6)

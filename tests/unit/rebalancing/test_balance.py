@@ -113,7 +113,7 @@ def test_memory_and_cpu_are_evened_out_together():
     busy = [vm(100 + i, "A", 4, cpus=2, cpu_used=2) for i in range(6)]
     idle = [vm(200 + i, "B", 4) for i in range(6)]
 
-    plan = rebalance(cluster("AB", busy + idle), balance="memory,cpu".split(","))
+    plan = rebalance(cluster("AB", busy + idle), balance=["memory", "cpu"])
 
     assert sorted(move.target for move in plan.moves) == list("AAABBB")
 
