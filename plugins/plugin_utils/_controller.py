@@ -84,11 +84,15 @@ class ControllerAction(ActionBase):
         beside = Path(self._loader.get_basedir(), typed)
         return beside if not typed.exists() and beside.exists() else typed
 
+    def environment(self) -> dict[str, Any]:
+        """The controller's variables, and those of the task's `environment` keyword."""
+        keyword: dict[str, Any] = {}
+        self._compute_environment_string(keyword)
+        return {**os.environ, **keyword}
+
     def given_options(self) -> dict[str, Any]:
         """The options that the user set, before defaults and validation."""
-        environment: dict[str, Any] = {}
-        self._compute_environment_string(environment)
-        environment = {**os.environ, **environment}
+        environment = self.environment()
         fallbacks = {name: environment.get(variable) for name, variable in self.environment_options.items()}
         # An AWX survey or credential gives "" for a field left empty.
         return {

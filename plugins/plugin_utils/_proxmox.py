@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
-from ..module_utils._proxmox.options import ENVIRONMENT, SECRETS
+from ..module_utils._proxmox.options import ENVIRONMENT, SECRETS, check_loopback
 from ._controller import ControllerAction
 
 # Ansible loads this file before it forks, so all tasks share the import. A missing library is reported later.
@@ -21,6 +21,8 @@ class ProxmoxAction(ControllerAction):
         # proxmoxer would end the process if requests were missing, so transport imports that first.
         from ..module_utils._proxmox.client import connect
 
+        if self.environment().get("EVENKEEL_REHEARSAL"):
+            check_loopback(options)
         ca_path = options["ca_path"] and str(self.locate(options["ca_path"]))
         client = connect({**options, "ca_path": ca_path})
         client.prefer_quorate_host()

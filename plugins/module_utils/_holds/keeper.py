@@ -108,6 +108,19 @@ class Keeper:
             return Outcome(RELEASED, _released_until(after.name, after.records[owner]), before, after)
         return Outcome(RELEASED, f"{after.name} is not held by {owner}", before, after)
 
+    def amend(
+        self, node: str, owner: str, guests: dict[int, str | None] | None = None, data: dict[str, Any] | None = None
+    ) -> Outcome:
+        """Merge into the owner's record, if there is one, and leave it held or released as it is."""
+
+        def wanted(state: NodeState) -> Hold | None:
+            old = state.records.get(owner)
+            return old and old.but(guests=_merged(old.guests, guests), data=_merged(old.data, data))
+
+        before = self.read(node)
+        after = self._update(before, owner, wanted)
+        return Outcome(HELD if after.has(owner, HELD) else RELEASED, "", before, after)
+
     def _pass_guard(self, state: NodeState, owner: str, guard: StormGuard) -> tuple[NodeState, str | None]:
         refusal = guard.refusal(state.name)
         if self.check_mode:

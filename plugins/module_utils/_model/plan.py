@@ -25,6 +25,8 @@ class Move:
     cost: float
     # Set where HA moves this guest along with that VMID, so no request is sent for it.
     follows: int | None = None
+    # Set where HA's maintenance mode makes the move. No request is sent, and the target is a forecast.
+    by_ha: bool = False
 
 
 @dataclass

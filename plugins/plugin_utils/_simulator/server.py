@@ -39,7 +39,9 @@ def api_options(port: int, *, password: bool = False) -> dict[str, Any]:
 
 
 def environment(options: Mapping[str, Any]) -> dict[str, str]:
-    return {f"PROXMOX_{name.removeprefix('api_').upper()}": str(value) for name, value in options.items()}
+    variables = {f"PROXMOX_{name.removeprefix('api_').upper()}": str(value) for name, value in options.items()}
+    # With this set, the modules refuse any other address that an inventory or a playbook gives them.
+    return variables | {"EVENKEEL_REHEARSAL": "1"}
 
 
 def answer(

@@ -1,3 +1,6 @@
 ---
 rebalance_cluster: ""
 rebalance_apply: true
+rebalance_approved_plan: ""
+rebalance_publish: "{{ evenkeel_publish | default(false, true) }}"
+rebalance_report: false

@@ -15,6 +15,19 @@ argument_specs:
         description: Whether to carry the plan out.
         type: bool
         default: true
+      rebalance_report:
+        description: Whether to write the plan as a page, with the role C(evenkeel.cluster.report) and its variables.
+        type: bool
+        default: false
+      rebalance_publish:
+        description: Whether to publish a plan that is not carried out as an AWX artifact. Defaults to C(evenkeel_publish).
+        type: bool
+      rebalance_approved_plan:
+        description: A plan from an earlier run, to carry out instead of making one.
+        type: raw
+      rebalance_max_plan_age:
+        description: Refuse an approved plan that is older than this.
+        type: raw
       rebalance_history:
         description: Where to read load history, of V(auto), V(always) and V(never).
         type: str

@@ -17,7 +17,7 @@
         cpu_ceiling: "{{ rebalance_cpu_ceiling | default(omit) }}"
         temporary: true
       register: rebalance_snapshot
-      when: not rebalance_cluster
+      when: not rebalance_cluster and not rebalance_approved_plan
 
     - name: Plan the rebalance
       evenkeel.cluster.rebalance_plan:
@@ -47,11 +47,20 @@
         vcpu_ratio: "{{ rebalance_vcpu_ratio | default(omit) }}"
         storage_map: "{{ rebalance_storage_map | default(omit) }}"
       register: rebalance_planned
+      when: not rebalance_approved_plan
+
+    - name: Write the plan as a page
+      ansible.builtin.include_role:
+        name: evenkeel.cluster.report
+      vars:
+        report_plan: "{{ rebalance_approved_plan or rebalance_planned.plan }}"
+      when: rebalance_report | bool
 
     - name: Migrate the guests
       evenkeel.cluster.migrate:
-        plan: "{{ rebalance_planned.plan }}"
-        cluster: "{{ rebalance_snapshot.dest }}"
+        plan: "{{ rebalance_approved_plan or rebalance_planned.plan }}"
+        cluster: "{{ rebalance_snapshot.dest | default(omit) }}"
+        max_plan_age: "{{ rebalance_max_plan_age | default(omit) }}"
         max_parallel: "{{ rebalance_max_parallel | default(omit) }}"
         max_per_source: "{{ rebalance_max_per_source | default(omit) }}"
         max_per_target: "{{ rebalance_max_per_target | default(omit) }}"
@@ -64,3 +73,8 @@
         max_failures: "{{ rebalance_max_failures | default(omit) }}"
       register: rebalance_migrated
       when: rebalance_apply | bool and not rebalance_cluster
+
+    - name: Publish the plan for a later job
+      evenkeel.cluster.plan_artifact:
+        plan: "{{ rebalance_approved_plan or rebalance_planned.plan }}"
+      when: rebalance_publish | bool and (ansible_check_mode or not rebalance_apply | bool)

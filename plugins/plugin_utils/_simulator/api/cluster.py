@@ -13,6 +13,10 @@ _ROOT_DISK = 100 * 2**30
 _USUAL_PATHS = ("/", "/access", "/access/groups", "/nodes", "/pool", "/sdn", "/storage", "/vms")
 
 
+# By this the maintenance roles know a rehearsal, and keep away from the real nodes.
+REPOID = b"evenkeel".hex()
+
+
 @route("POST /access/ticket", "username! password! realm otp tfa-challenge new-format:boolean path privs")
 def log_in(call: Call) -> Row:
     params = call.params
@@ -34,7 +38,7 @@ def permissions(call: Call) -> Row:
 @route("GET /version")
 @route("GET /nodes/{node}/version", forwarded=True)
 def version(call: Call) -> Row:
-    return {"version": call.node.pve, "release": call.node.pve.rpartition(".")[0], "repoid": digest(call.node.pve)[:16]}
+    return {"version": call.node.pve, "release": call.node.pve.rpartition(".")[0], "repoid": REPOID}
 
 
 @route("GET /cluster/status")
@@ -49,6 +53,12 @@ def status(call: Call) -> list[Row]:
         | {"online": int(node.online), "local": int(node is call.entry), "ip": world.address(node.name)}
         for number, node in enumerate(world.nodes.values(), 1)
     ]
+
+
+@route("GET /cluster/config/qdevice")
+def quorum_device(call: Call) -> Row:
+    call.need("/", "Sys.Audit")
+    return {}
 
 
 @route("GET /cluster/config/nodes")

@@ -1,0 +1,3 @@
+---
+drain_publish: "{{ evenkeel_publish | default(false, true) }}"
+drain_report: false

@@ -1,0 +1,2 @@
+---
+heal_partial: true

@@ -1,0 +1,2 @@
+---
+rolling_maintenance_publish: "{{ evenkeel_publish | default(false, true) }}"
