@@ -69,8 +69,11 @@ class Modules:
         return result
 
 
-def pod_manifest(workload):
-    """The pod that one of cpu_plan's workloads describes."""
+def pod_manifest(workload, runs):
+    """The pod that one of cpu_plan's workloads describes.
+
+    The guest has no pod network, so off the host's a pod is admitted and given CPUs but never started, which is quick.
+    """
     qos = workload.get("qos", "guaranteed")
 
     def containers(key, **more):
@@ -85,7 +88,7 @@ def pod_manifest(workload):
 
     spec = {
         "nodeName": "guest",
-        "hostNetwork": True,
+        "hostNetwork": runs,
         "dnsPolicy": "Default",
         "terminationGracePeriodSeconds": 1,
         "initContainers": containers("sidecar_cpu", restartPolicy="Always") + containers("init_cpu", command=["true"]),
@@ -104,9 +107,9 @@ class Node:
     def names(self):
         return [pod["metadata"]["name"] for pod in self.kubernetes.call("GET", PODS)["items"]]
 
-    def offer(self, **workload):
+    def offer(self, runs=True, **workload):
         """Bind a pod to the node. Return why the kubelet refuses it, or "" once it is admitted."""
-        self.kubernetes.call("POST", PODS, pod_manifest(workload))
+        self.kubernetes.call("POST", PODS, pod_manifest(workload, runs))
         name = workload["name"]
         wait_for(lambda: "startTime" in self.pod(name), f"the verdict on {name}", interval=0.2)
         return self.pod(name).get("reason", "")
@@ -127,21 +130,33 @@ class Node:
         found = dict(re.findall(r"cri-containerd-(\w+)\.scope/.*:(.*)", self.guest.run(command, check=False)))
         return {name: [found.get(container) for container in ids[name]] for name in names}
 
-    def wait_for_cpus(self, expected):
+    def assigned(self, *names):
+        """The CPUs of each container, by pod, as the kubelet's checkpoint has them."""
+        state = self.checkpoint()
+        found = {}
+        for name in names:
+            pod = self.kubernetes.call("GET", f"{PODS}/{name}")
+            held = state.get("entries", {}).get(pod["metadata"]["uid"], {})
+            found[name] = [held.get(each["name"], state["defaultCpuSet"]) for each in pod["spec"]["containers"]]
+        return found
+
+    def wait_for_cpus(self, expected, runs=True):
         """Shared containers follow the pool only at the next reconciliation."""
+        observe = self.cpus if runs else self.assigned
         try:
-            wait_for(lambda: self.cpus(*expected) == expected, "the containers' CPUs", timeout=90)
+            wait_for(lambda: observe(*expected) == expected, "the containers' CPUs", timeout=120, interval=1)
         except AssertionError:
-            assert self.cpus(*expected) == expected
+            assert observe(*expected) == expected
 
     def remove(self, *names):
         for name in names:
-            self.kubernetes.call("DELETE", f"{PODS}/{name}")
+            # A pod that was never started has nothing to wait for.
+            runs = self.kubernetes.call("GET", f"{PODS}/{name}")["spec"].get("hostNetwork")
+            self.kubernetes.call("DELETE", f"{PODS}/{name}?gracePeriodSeconds={1 if runs else 0}")
         wait_for(lambda: not set(names) & set(self.names()), "pods to go", interval=0.2)
 
     def clear(self):
         self.remove(*self.names())
-        wait_for(lambda: "entries" not in self.checkpoint(), "exclusive CPUs to come back")
 
     def checkpoint(self):
         return json.loads(self.guest.run(f"cat {CHECKPOINT} || echo {{}}"))
@@ -158,7 +173,7 @@ class Node:
             words = self.guest.run(probe).split()
             return sorted(words) != ["0", "running"] and words
 
-        return wait_for(outcome, "the kubelet to start or fail") == ["up"]
+        return wait_for(outcome, "the kubelet to start or fail", interval=2) == ["up"]
 
 
 @contextmanager

@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "system" / "build-image"
+ZIP_CACHE = BUILD.with_name("zip_cache.py")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "evenkeel"
 IMAGE = CACHE / f"guest-{hashlib.sha256(BUILD.read_bytes()).hexdigest()[:12]}"
 PATIENCE = 600
@@ -72,6 +73,8 @@ class Guest:
             self._describe(port)
             self._launch(port)
         wait_for(self._booted, f"the guest to boot; see {self.folder}/console.log")
+        install = "mkdir -p $0 && cat >$0/zip_cache.py && echo import zip_cache >$0/zip_cache.pth"
+        self.run(f"sh -c '{install}' /usr/lib/python3/dist-packages", input=ZIP_CACHE.read_text())
         return self
 
     def stop(self):

@@ -108,7 +108,10 @@ class Confinement:
             # A unit may end meanwhile. For the others, reading back tells whether it worked.
             with suppress(EvenkeelError):
                 self.host.run("systemctl", "set-property", "--runtime", "--", name, f"AllowedCPUs={format_cpus(cpus)}")
-            self.host.write(f"/run/systemd/system.control/{name}.d/50-AllowedCPUs.conf", None)
+            # Our drop-in is the one source. But a transient unit has no other file to keep its own setting in.
+            folder = "transient" if self.own[name].transient else "system.control"
+            if not (self.own[name].transient and self.own[name].allowed):
+                self.host.write(f"/run/systemd/{folder}/{name}.d/50-AllowedCPUs.conf", None)
         self.host.run("systemctl", "daemon-reload")
 
     def _problem(self, every: Cpus) -> str | None:

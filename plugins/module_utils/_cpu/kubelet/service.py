@@ -19,7 +19,6 @@ from .restart import Setup, running_pods
 # The kubelet opens this socket only after the CPU and memory managers have accepted their checkpoints.
 # /healthz answers before that.
 DEVICE_PLUGIN_SOCKET = "/var/lib/kubelet/device-plugins/kubelet.sock"
-POLL_SECONDS = 0.5
 
 
 class Service:
@@ -67,13 +66,13 @@ class Service:
         with suppress(EvenkeelError):  # A unit that has not failed may not be loaded.
             self.host.run("systemctl", "reset-failed", "--", self.unit)
         self.host.run("systemctl", "start", "--no-block", "--", self.unit)
-        deadline = time.monotonic() + self.timeout
+        start = time.monotonic()
         while awaited := self._awaited(setup, old_socket):
             if self._has_exited():
                 raise EvenkeelError(f"The kubelet exited: {self._last_words(since)}")
-            if time.monotonic() > deadline:
+            if (waited := time.monotonic() - start) > self.timeout:
                 raise EvenkeelError(f"After {self.timeout:g} s, {awaited}: {self._last_words(since)}")
-            time.sleep(POLL_SECONDS)
+            time.sleep(min(0.5 + waited / 5, 5))
 
     def _awaited(self, setup: Setup, old_socket: int | None) -> str | None:
         if self._socket_time() in (None, old_socket):

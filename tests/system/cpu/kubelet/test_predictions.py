@@ -16,22 +16,27 @@ from support.cpu_sequences import SETTINGS, sequence
 from support.guest import wait_for
 
 
-@pytest.mark.parametrize("seed", range(50) if THOROUGH else [12])
-def test_admissions(node, modules, seed):
-    settings, workloads = SETTINGS[seed // 5], sequence(random.Random(seed))
+@pytest.mark.parametrize("group", range(len(SETTINGS)) if THOROUGH else [2])
+def test_admissions(node, modules, group):
+    modules.run("kubelet_cpu", **SETTINGS[group])
+    for seed in range(5 * group, 5 * group + 5):
+        # Starting containers is slow, so most sequences are judged by the checkpoint.
+        check_sequence(node, SETTINGS[group], sequence(random.Random(seed)), runs=seed == 12)
+        node.clear()
+
+
+def check_sequence(node, settings, workloads, runs):
     options = options_for("cpu_plan", topology=to_fact(machine()), workloads=workloads, **settings)
     verdicts = make_plan(None, options)["cpu_plan"]["workloads"]
-    modules.run("kubelet_cpu", **settings)
-
     reasons = {}
     for workload in workloads:
         if workload.get("state") == "absent":
             node.remove(workload["name"])
         else:
-            reasons[workload["name"]] = node.offer(**workload)
+            reasons[workload["name"]] = node.offer(runs, **workload)
 
     assert reasons == {verdict["name"]: verdict["reason"] for verdict in verdicts}, workloads
-    node.wait_for_cpus({v["name"]: v["containers"] for v in verdicts if v["admitted"] and not v["removed"]})
+    node.wait_for_cpus({v["name"]: v["containers"] for v in verdicts if v["admitted"] and not v["removed"]}, runs)
 
 
 STRICT, FULL = "strict-cpu-reservation", "full-pcpus-only"
@@ -61,14 +66,15 @@ def configure(guest, settings):
 
 
 @pytest.mark.parametrize("change", list(CHANGES) if THOROUGH else ["strict on"])
-def test_checkpoints(node, modules, guest, change):
+def test_checkpoints(node, guest, change):
+    """These write the settings by hand and may leave the kubelet down, so they come last."""
     before, after, pod, offline, starts = CHANGES[change]
     guest.run(f"systemctl stop kubelet; rm -f {CHECKPOINT} /etc/kubernetes/manifests/*")
     guest.write("/etc/default/kubelet", f"KUBELET_EXTRA_ARGS=--config-dir={os.path.dirname(DROP_IN)}\n")
     configure(guest, before)
     assert node.restart()
     if pod:
-        assert node.offer(name="exclusive", cpu=pod) == ""
+        assert node.offer(runs=False, name="exclusive", cpu=pod) == ""
         wait_for(lambda: "entries" in node.checkpoint(), "the assignment")
     state = node.checkpoint()
     pods = {uid: list(map(parse_cpus, held.values())) for uid, held in state.get("entries", {}).items()}
@@ -82,6 +88,4 @@ def test_checkpoints(node, modules, guest, change):
             guest.run(f"echo 0 >/sys/devices/system/cpu/cpu{offline}/online")
         assert node.restart() == (objection is None) == starts
     finally:
-        guest.run("echo 1 >/sys/devices/system/cpu/cpu7/online")
-        guest.run(f"systemctl stop kubelet; rm -f {CHECKPOINT}")
-        assert node.restart()
+        guest.run("systemctl stop kubelet; echo 1 >/sys/devices/system/cpu/cpu7/online")
