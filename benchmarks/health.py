@@ -102,7 +102,7 @@ def rows(folder, slurm, runs):
     for daemon in DAEMONS:
         shutil.copy(sleep, folder / daemon)
     held = {"platform": "slurm", "node": "n1", "hold": {"slurm_conf": slurm.conf}} if slurm else {}
-    cases = [("No platform", {}, 0, DAEMONS)]
+    cases = [("No platform", {}, 0, DAEMONS), ("No platform, 300 checks", {"checks": checks * 10}, 0, DAEMONS)]
     name = "Slurm" if slurm else "No platform"
     cases += [("Slurm", held, 0, DAEMONS)] if slurm else []
     cases += [(f"{name}, 1,000 more processes", held, 1000, DAEMONS)]
@@ -112,7 +112,7 @@ def rows(folder, slurm, runs):
         with processes([sleep] * extra + [folder / daemon for daemon in daemons]):
             config = {"checks": checks, **settings}
             cpu, wall, bare, memory = measure(folder / str(index), config, runs, 0 if daemons == DAEMONS else 2)
-        nhc = NHC_STARTS.get((bool(settings), extra)) if daemons == DAEMONS else None
+        nhc = NHC_STARTS.get((bool(settings), extra)) if daemons == DAEMONS and "checks" not in settings else None
         against = [f"{nhc:.1f}", f"{cpu / bare / nhc:.2f}"] if nhc else ["", ""]
         yield [label, f"{cpu:.1f}", f"{wall:.1f}", f"{memory:.1f}", f"{bare:.1f}", f"{cpu / bare:.1f}", *against]
 

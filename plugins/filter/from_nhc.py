@@ -13,7 +13,7 @@ description:
     its own marking off.
 options:
   _input:
-    description: The text of the file, up to 1 MiB.
+    description: The text of the file, up to 1 MiB and 10,000 checks.
     type: str
     required: true
   hostname:

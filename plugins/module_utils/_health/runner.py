@@ -41,6 +41,16 @@ def _still_alive(stuck: Stuck) -> Stuck:
     return {name: alive for name, processes in stuck.items() if (alive := list(filter(is_alive, processes)))}
 
 
+def _latest_starts(checks: list[Check], end: float, budget: float) -> list[float]:
+    """When each must start for its deadline, and all later ones, to fit. The gaps let quick checks share a worker."""
+    gap = (budget - max(check.timeout for check in checks)) / len(checks) / 2
+    starts, latest = [], end
+    for check in reversed(checks):
+        latest = min(latest - gap, end - check.timeout)
+        starts.append(latest)
+    return starts[::-1]
+
+
 class _Run:
     def __init__(self, checks: list[Check], budget: float, host: Host, stuck: Stuck) -> None:
         self.results: dict[int, Result] = {}
@@ -50,13 +60,11 @@ class _Run:
         self._next = 0
         self._busy: dict[int, Worker] = {}
         self._idle: list[Worker] = []
-        self._began = time.monotonic()
-        # Starts are spread evenly up to the last moment at which the longest deadline still fits.
-        self._pace = (budget - max(check.timeout for check in checks)) / len(checks)
+        self._due = [*_latest_starts(checks, time.monotonic() + budget, budget), float("inf")]
 
     def finish(self) -> None:
         while self._next < len(self._checks) or self._busy:
-            due = self._began + self._pace * self._next if self._next < len(self._checks) else float("inf")
+            due = self._due[self._next]
             if not self._busy or time.monotonic() >= due:
                 self._start(self._next)
                 self._next += 1

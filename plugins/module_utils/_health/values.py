@@ -181,6 +181,8 @@ def mode(value: object) -> int:
 
 
 def regex(value: object) -> re.Pattern[str]:
+    if "[:" in text(value) and re.search(r"\[:[a-z]+:\]", text(value)):
+        raise ValueError(f"{shown(value)} has a POSIX class, which Python would misread; write \\s, \\d or [a-z]")
     try:
         return re.compile(text(value), re.MULTILINE)
     except (re.error, OverflowError, RecursionError) as error:

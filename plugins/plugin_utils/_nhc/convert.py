@@ -15,6 +15,7 @@ from .matching import as_pattern
 from .shell import MAX_LENGTH, PER_CPU, Unconvertible, logical_lines, split_words
 
 MAX_CHARACTERS = 2**20
+MAX_LINES = 10_000
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _ADVICE = {
     "NHC_RM": "set the agent's platform instead",
@@ -26,8 +27,8 @@ _ADVICE = {
 
 def convert(text: str, hostname: str | None = None, keep_actions: bool = False, **nhc: Any) -> dict[str, Any]:
     """`nhc` holds options for the check that runs the site's NHC."""
-    if len(text) > MAX_CHARACTERS:
-        raise EvenkeelError(f"nhc.conf is longer than {MAX_CHARACTERS} characters.")
+    if len(text) > MAX_CHARACTERS or text.count("||") > MAX_LINES:
+        raise EvenkeelError(f"nhc.conf is longer than {MAX_CHARACTERS} characters or {MAX_LINES} checks.")
     if "\0" in text:
         raise EvenkeelError("nhc.conf holds NUL characters. If it is UTF-16, save it as UTF-8.")
     if re.fullmatch(r"\S+\.conf", text):

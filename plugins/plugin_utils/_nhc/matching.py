@@ -7,6 +7,7 @@ import re
 from ...module_utils._health.patterns import is_regex
 from .shell import Unconvertible
 
+MAX_BRACKETS = 50
 _CLASSES = {
     "alnum": "A-Za-z0-9",
     "alpha": "A-Za-z",
@@ -56,7 +57,14 @@ def line_options(matches: list[str], trimmed: bool = False) -> dict[str, list[st
     }
 
 
+def _require_short(match: str) -> None:
+    if match.count("[") > MAX_BRACKETS:
+        raise Unconvertible(f"a match has more than {MAX_BRACKETS} brackets")
+
+
 def _from_posix(regex: str) -> str:
+    _require_short(regex)
+
     def translate(found: re.Match[str]) -> str:
         if found[0].startswith("["):
             return _bracket("^" if found[1] == "^" else "", found[2] if found[1] != "!" else "!" + found[2])
@@ -66,6 +74,7 @@ def _from_posix(regex: str) -> str:
 
 
 def _from_glob(glob: str) -> str:
+    _require_short(glob)
     if re.search(r"[?*+@!]\(", glob):
         raise Unconvertible(f"{glob} is an extended glob")
 

@@ -39,7 +39,7 @@ def logical_lines(text: str) -> Iterator[tuple[int, str, str]]:
 def split_words(command: str, variables: Mapping[str, str]) -> list[str]:
     words: list[str] = []
     word: str | None = None
-    position, between = 0, True
+    position, length, between = 0, 0, True
     while position < len(command) and not (between and command[position] == "#"):
         piece = _PIECE.match(command, position)
         if not piece:
@@ -51,8 +51,8 @@ def split_words(command: str, variables: Mapping[str, str]) -> list[str]:
                 words.append(word)
                 word = None
             if part is not None:
-                word = (word or "") + part
-        if len(word or "") + sum(map(len, words)) > MAX_LENGTH:
+                word, length = (word or "") + part, length + len(part)
+        if length > MAX_LENGTH:
             raise Unconvertible(f"it comes to more than {MAX_LENGTH} characters")
     return words if word is None else [*words, word]
 

@@ -1,11 +1,11 @@
 ---
 - name: Take a baseline
   ansible.builtin.include_tasks: baseline.yml
-  when: health_checks_baseline_from | length > 0
+  when: health_checks_baseline_from | default('', true) | length > 0
 
 - name: Convert nhc.conf
   ansible.builtin.include_tasks: nhc.yml
-  when: health_checks_nhc_conf | length > 0
+  when: health_checks_nhc_conf | default('', true) | length > 0
 
 - name: Validate and install the agent
   evenkeel.cluster.health_agent:

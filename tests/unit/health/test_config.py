@@ -43,6 +43,7 @@ ANYTHING = st.recursive(
         ({"type": "memory", "min_total": "2G", "max_total": "1G"}, "could never pass"),
         ({"type": "file", "path": "/", "mode": 0o644}, "not a mode in quotes"),
         ({"type": "file", "path": "/", "match": "("}, "not a regular expression"),
+        ({"type": "file", "path": "/", "reject": "a[[:space:]]b"}, "has a POSIX class"),
         ({"type": "command", "command": "df | grep x"}, "| needs a shell"),
         ({"type": "command", "command": "echo 'x"}, "No closing quotation"),
         ({"type": "command", "command": True}, "put it in quotes"),

@@ -112,6 +112,7 @@ def test_one_line(line, kind, options):
         ("* || check_file_test -O /a", "option -O has no equal"),
         ("* || check_file_contents /a '@(x|y)'", "extended glob"),
         ("* || check_ps_service -u '!root' x", "is a pattern"),
+        ("* || check_file_contents /a " + "[" * 51, "more than 50 brackets"),
         ("* || test -e /x", "a shell command"),
         ("%compute% || check_hw_eth a", "external matcher"),
         ("/(/ || check_hw_eth a", "its target"),

@@ -3,6 +3,9 @@ import signal
 import time
 from pathlib import Path
 
+from hypothesis import given
+from hypothesis import strategies as st
+
 from ansible_collections.evenkeel.cluster.plugins.module_utils._health import runner, worker
 from ansible_collections.evenkeel.cluster.plugins.module_utils._health.checks.catalog import read_checks
 from ansible_collections.evenkeel.cluster.plugins.module_utils._health.runner import run_checks
@@ -47,6 +50,13 @@ def test_slow_checks_make_way_so_that_all_fit_the_budget(tmp_path):
     waiting = shell(f"until test -e {tmp_path}/last; do sleep 0.05; done")
     results, _ = run(waiting, waiting, waiting, shell(f"touch {tmp_path}/last"), budget=30.2)
     assert results == [("pass", "exit status 0")] * 4
+
+
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=50))
+def test_every_deadline_fits_the_budget(timeouts):
+    starts = runner._latest_starts(read_checks([shell("true", timeout=timeout) for timeout in timeouts]), 35, 35)
+    assert starts == sorted(set(starts))
+    assert all(0 < start <= 35 - timeout for start, timeout in zip(starts, timeouts))
 
 
 def test_a_probe_that_cannot_be_killed_is_not_started_again(tmp_path, monkeypatch):
