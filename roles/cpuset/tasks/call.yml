@@ -9,7 +9,7 @@
     state: "{{ omit if cpuset_state in [none, ''] else cpuset_state }}"
     system: "{{ omit if cpuset_system in [none, ''] else cpuset_system }}"
     user: "{{ omit if cpuset_user in [none, ''] else cpuset_user }}"
-    units: "{{ omit if cpuset_units in [none, ''] else cpuset_units }}"
+    units: "{{ (cpuset_units | from_yaml if cpuset_units is string else cpuset_units) or omit }}"
     interrupts: "{{ omit if cpuset_interrupts in [none, ''] else cpuset_interrupts }}"
     kernel_arguments: "{{ omit if cpuset_kernel_arguments in [none, ''] else cpuset_kernel_arguments }}"
   register: cpuset_result

@@ -13,7 +13,9 @@
     shared: "{{ omit if partition_cpus_shared in [none, ''] else partition_cpus_shared }}"
     exclusive: "{{ omit if partition_cpus_exclusive in [none, ''] else partition_cpus_exclusive }}"
     near_nic: "{{ omit if partition_cpus_near_nic in [none, ''] else partition_cpus_near_nic }}"
-    workloads: "{{ omit if partition_cpus_workloads in [none, ''] else partition_cpus_workloads }}"
+    workloads: >-
+      {{ (partition_cpus_workloads | from_yaml if partition_cpus_workloads is string else partition_cpus_workloads)
+         or omit }}
     strict_reservation: "{{ omit if kubelet_cpu_strict_reservation | default('') in [none, ''] else kubelet_cpu_strict_reservation }}"
     full_pcpus_only: "{{ omit if kubelet_cpu_full_pcpus_only | default('') in [none, ''] else kubelet_cpu_full_pcpus_only }}"
     policy_options: "{{ omit if kubelet_cpu_policy_options | default('') in [none, ''] else kubelet_cpu_policy_options }}"

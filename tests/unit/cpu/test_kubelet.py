@@ -102,6 +102,8 @@ def test_only_needed_gates_are_written(host, version, options, gates):
         ({MAIN: CONFIG + "evictionHard: {memory.available: 5%}"}, {"memory_policy": "static"}, "such as 500Mi"),
         ({MAIN: CONFIG + "a: [\n"}, {}, "config.yaml is not valid YAML.*line"),
         ({MAIN: CONFIG + "---\n" + CONFIG}, {}, "2 YAML documents"),
+        ({MAIN: CONFIG + "maxPods: many"}, {}, "maxPods must be a whole number"),
+        ({"/etc/kubernetes/kubelet.conf.d/10-old.conf": HEADER}, {}, "would begin to"),
         ({MAIN: "- a"}, {}, "mapping of settings"),
         ({MAIN: ""}, {}, "lacks `kind"),
         ({MAIN: "[" * 600}, {}, "cannot be read"),
@@ -195,6 +197,10 @@ def test_k3s_and_rke2(tmp_path, name, service, minor):
     assert host.exists(f"/etc/rancher/{name}/config.yaml.d/90-evenkeel-cpu.yaml") == (minor == 31)
     assert "rancher/pause:3.6" in host.read("/var/data/agent/pod-manifests/evenkeel-shared-pool.json")
     assert not run(host, strict_reservation=minor > 31)["changed"]
+    if minor == 31:
+        host.programs[name] = f"{name} version v1.33.2"
+        host.put({own.replace("conf.d/", "conf.d/20-cli-config-dir/"): host.read(DROP_IN)})
+        assert not run(host, strict_reservation=False)["changed"]
     run(host, state="absent")
     assert {**host.stored(), STATE: ""} == {**original, STATE: ""}
 

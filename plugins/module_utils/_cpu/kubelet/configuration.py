@@ -77,6 +77,8 @@ class Configuration:
     def put(self, ours: Document) -> dict[str, Any]:
         """Plan to write these settings, and return what to remember for taking them out."""
         if self.path != self.main and "config-dir" not in self.kubelet.flags:
+            if dormant := sorted(set(self.texts) - {self.main, self.path}):
+                raise EvenkeelError(f"The kubelet does not read {dormant[0]} now, and would begin to. Move it away.")
             add_drop_in_folder(self.host, self.edits, self.kubelet, self.folder)
             self.added_folder = self.folder
         self.edits.put(self.path, NOTICE + render(self._target(ours)) if self.own_file else self._edited(ours))
@@ -154,3 +156,9 @@ def _check_layer(name: str, layer: Document) -> None:
     for key in MAPPING_FLAGS.values():
         if not isinstance(layer.get(key) or {}, dict):
             raise EvenkeelError(f"{name}: {key} must be a mapping.")
+    for key in ("healthzPort", "maxPods"):
+        if not str(layer.get(key) or 0).isdecimal():
+            raise EvenkeelError(f"{name}: {key} must be a whole number.")
+    for key in ("staticPodPath", "containerRuntimeEndpoint", "healthzBindAddress"):
+        if not isinstance(layer.get(key) or "", str):
+            raise EvenkeelError(f"{name}: {key} must be text.")

@@ -43,6 +43,8 @@ class Installation:
     extra_args_file: str | None = None
     extra_args: str = ""
     containerd_config: str | None = None
+    # Where k3s and RKE2 copy our drop-in, and leave it after the flag has gone.
+    copies_folder: str = ""
 
     @property
     def state_folder(self) -> str:
@@ -124,6 +126,7 @@ def remove_drop_in_folder(host: Host, edits: Edits, installation: Installation, 
     flag = f"--config-dir={folder}"
     if installation.installer in ("k3s", "rke2"):
         edits.put(_rancher_flag_file(installation), None)
+        edits.put(f"{installation.copies_folder}/{DROP_IN}", None)
     elif installation.extra_args_file and flag in installation.extra_args.split():
         _put_extra_args(host, edits, installation, installation.extra_args.replace(flag, ""))
 
@@ -196,7 +199,9 @@ def _read_rancher(host: Host, parser: Parser, installation: Installation, words:
     installation.flags.setdefault("hostname-override", str(settings.get("node-name", "")))
     installation.defaults = {"staticPodPath": f"{agent}/pod-manifests"}
     installation.containerd_config = f"{agent}/etc/containerd/config.toml"
-    if installation.minor >= FIRST_RANCHER_WITH_OWN_DROP_INS:
+    installation.copies_folder = f"{agent}/etc/kubelet.conf.d/20-cli-config-dir"
+    set_up_before_upgrade = installation.flags.get("config-dir") == DROP_IN_FOLDER
+    if installation.minor >= FIRST_RANCHER_WITH_OWN_DROP_INS and not set_up_before_upgrade:
         # These versions copy whatever --config and --config-dir name into their own folder.
         installation.flags.pop("config", None)
         installation.flags["config-dir"] = f"{agent}/etc/kubelet.conf.d"
