@@ -19,6 +19,13 @@ def _least_rate(weight: np.ndarray, cost: np.ndarray) -> float:
     return float(((cost[heavy] - MOVE_COST) / weight[heavy]).min()) if heavy.any() else 0.0
 
 
+def _marginal_rate(weight: np.ndarray, cost: np.ndarray, need: float) -> float:
+    """What the last unit of some weight costs, taking the best bargains first."""
+    order = np.argsort(cost / weight, kind="stable")
+    taken = order[: np.searchsorted(np.cumsum(weight[order]), need)]
+    return float(cost[taken[-1]] / weight[taken[-1]]) if taken.size else 0.0
+
+
 class Queue:
     """The units that a search may move, by node and dearest first. A blank place ends each node's part."""
 
@@ -59,7 +66,10 @@ class Estimate:
             cover_costs(self._shedding[start : end + 1], queued_steps[start:end], queued_prices[start:end])
         self._shedding -= linear
 
-        donors = self._sample(queue.units[gain[likely][band.resource.home[queue.units]] == 0])
+        donors = queue.units[(gain[likely][band.resource.home[queue.units]] == 0) & (self.weight[queue.units] > 0)]
+        # Not every node can have the few best bargains.
+        prices = np.maximum(prices, self.weight * _marginal_rate(self.weight[donors], cost[donors], gain[likely].sum()))
+        donors = self._sample(donors)
         gaining = np.empty((len(donors) + 1, cells + 1), np.float32)
         cover_costs(gaining, steps[donors].tolist(), prices[donors].tolist())
         self._gaining = gaining[0] - linear

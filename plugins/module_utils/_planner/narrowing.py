@@ -14,6 +14,8 @@ from .search import Search
 # Short of the target, a plan must gain this many points, or every run would find a little more to move.
 LEAST_GAIN = 1.0
 PRECISION = 0.5
+# Dust weighs less than this many points of its node, and less than this part of an average guest.
+DUST = 0.25
 
 
 def narrow(
@@ -76,6 +78,15 @@ def _least_conceivable(search: Search, resource: Resource, nodes: np.ndarray, ta
 
 def _keeps_peaks(schedule: Schedule, start: np.ndarray, resources: list[Resource], nodes: np.ndarray) -> bool:
     return all(r.shares(schedule.layout.where)[nodes].max() <= r.shares(start)[nodes].max() + 1e-9 for r in resources)
+
+
+def without_dust(search: Search, resources: list[Resource]) -> Search:
+    """Leave out the guests that it would take by the dozen to make a difference."""
+    worth_moving = np.zeros_like(search.scope.units)
+    for resource in resources:
+        average = resource.weight.sum() / max(1, np.count_nonzero(resource.weight))
+        worth_moving |= resource.weight >= DUST * np.minimum(resource.size[resource.home] / 100, average)
+    return search.within(units=search.scope.units & worth_moving)
 
 
 def stuck_nodes(search: Search, resources: list[Resource], nodes: np.ndarray) -> np.ndarray:

@@ -98,7 +98,7 @@ def _switch_notes(review: Review) -> Iterator[str]:
     """What each switch that is off would achieve, where the plan falls short."""
     if review.complete:
         return
-    model, goal = review.model, review.goal
+    model = review.model
     reasons = {reason for guest in model.guests for reason in ties(guest, model.policy, model.purpose)}
     switches = [name for name, reason in SWITCHES.items() if reason in reasons]
     enough = False

@@ -14,7 +14,7 @@ from .capacity import column
 from .goal import RebalanceGoal
 from .layout import Layout
 from .model import Model
-from .narrowing import come_closer, even_bands, first_steps, narrow, stuck_nodes
+from .narrowing import come_closer, even_bands, first_steps, narrow, stuck_nodes, without_dust
 from .ordering import Schedule
 from .overload import Overload, find_overloads, pressures
 from .repair import repair_rules, with_duties
@@ -182,6 +182,9 @@ class Rebalancer:
 
     def _reach(self, search: Search, bands: list[Band]) -> Schedule | None:
         alone = len(self.groups) == 1 and not self.overloads
+        # Waiting for a large guest's cooldown to end is cheaper than a swarm of small moves in its place.
+        if any(self.goal.is_recent(guest.moved_at, self.model.cluster.taken_at) for guest in self.model.guests):
+            search, alone = without_dust(search, self.resources), False
         searches = [search]
         if alone and self.schedule.steps and len(bands) == 1:
             # Repairs cost less when they are chosen to help the balance too.
@@ -202,11 +205,10 @@ class Rebalancer:
         if (rest != nodes).any() and not self._is_uneven(rest, search.start.where):
             return None
         search = self._search(rest)
-        found = come_closer(search, self.resources, rest, self.goal.target_spread)
+        found = come_closer(without_dust(search, self.resources), self.resources, rest, self.goal.target_spread)
         if np.isfinite(self._budget).any():
-            whole = whole or come_closer(
-                self._search(rest, budgeted=False), self.resources, rest, self.goal.target_spread
-            )
+            unlimited = without_dust(self._search(rest, budgeted=False), self.resources)
+            whole = whole or come_closer(unlimited, self.resources, rest, self.goal.target_spread)
             if whole and not self._affordable(whole):
                 found = found or first_steps(search, whole, self.resources)
         return found

@@ -37,7 +37,7 @@ def test_one_large_guest_stays_and_the_plan_says_why():
 
     assert not plan.moves
     assert plan.summary.startswith("Blocked: the memory spread stays at 50.0 points")
-    assert "too large or too few" in reasons(plan)
+    assert "too large, too small or too few" in reasons(plan)
 
 
 @pytest.mark.parametrize(
