@@ -72,7 +72,7 @@ class Explanation:
                     Blocked("target", "keep_failover refused moves after which a node's failure might not be survived")
                 )
         if self.review.missed and not (self.run.over_budget or self.run.kept_failover):
-            reason = "no further moves were found that gain a point: the guests that may move are too large, too small or too few"
+            reason = "found no moves that gain a further point: the free guests are too large, too small or too few"
             found.append(Blocked("target", reason))
         return found + blocked_guests(model, self._why_guests_stay())
 
