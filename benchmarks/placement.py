@@ -86,9 +86,7 @@ def hspace(resources: list[dict], gib: int, with_failover: bool) -> tuple[int, f
         # It always counts twice. A tiered size below its policy's minimum ends the other count at once.
         command += ["--standard-alloc", f"1g,{gib}g,2", "--tiered-alloc", "1m,1m,1"]
         command += [] if with_failover else ["--no-capacity-checks"]
-        output, seconds = timed(
-            lambda: subprocess.check_output(command, text=True, timeout=20), 1 if with_failover else 3
-        )
+        output, seconds = timed(lambda: subprocess.check_output(command, text=True), 1 if with_failover else 3)
     return int(dict(line.split("=", 1) for line in output.splitlines())["HTS_ALLOC_INSTANCES"]), seconds
 
 
@@ -119,9 +117,8 @@ def main() -> None:
         print_table(header, [capacity_row(*size, runs) for size in sizes])
     if arguments.only in (None, "hspace"):
         plain = [("skewed", 5, 80, 8), ("mixed", 8, 200, 8), ("mixed", 32, 1500, 8), ("tight", 32, 1500, 2)]
-        plain += [("mixed", 100, 10_000, 8)]
         kept = [("skewed", 3, 30, 4), ("skewed", 5, 80, 8), ("grown", 5, 80, 2), ("mixed", 8, 200, 8)]
-        kept += [("skewed", 8, 200, 32), ("grown", 8, 200, 16)]
+        kept += [("skewed", 8, 200, 32), ("grown", 8, 200, 16), ("mixed", 16, 500, 8)]
         rows = [room_row(*case, False, runs) for case in plain] + [room_row(*case, True, runs) for case in kept]
         header = ["Cluster", "Size", "Guest", "Failover kept", "Fit", "hspace", "Time", "hspace's", "Times as fast"]
         print_table(header, rows)

@@ -12,12 +12,13 @@ from .._model.plan import Plan
 from .._model.policy import Policy
 from .capacity import MEMORY
 from .compatibility import Purpose
+from .counting import exceeds_room
 from .drain import plan_drain
 from .failover import FailoverCheck
 from .layout import Layout
 from .model import Model
 from .outages import Outage, judge, units_on
-from .packing import GREEDY, QUICK, THOROUGH, exceeds_room, lifted, pack
+from .packing import GREEDY, QUICK, THOROUGH, lifted, pack
 
 # How many nodes that do not go with the others are passed over before the search ends.
 _MOST_PASSED_OVER = 3
@@ -83,7 +84,7 @@ def _most_at_once(layout: Layout, ranked: list[int], failover: FailoverCheck | N
 
 
 def _keeps(failover: FailoverCheck | None, guest_nodes: np.ndarray, gone: np.ndarray) -> bool:
-    return failover is None or failover.weak_node(guest_nodes, GREEDY, gone) is None
+    return failover is None or failover.weak_spot(guest_nodes, GREEDY, gone) is None
 
 
 def _nodes_after(model: Model, plan: Plan) -> np.ndarray:

@@ -66,7 +66,7 @@ def _in_the_way(
 def _cheap_cover(parts: np.ndarray, prices: np.ndarray) -> list[int] | None:
     """Rows whose parts add up to 1 in every column. Among free rows, the small ones are easier to place again."""
     prices = prices + 1e-6 * parts.sum(axis=1)
-    lacking, chosen = np.ones(parts.shape[1]), []
+    lacking, chosen = np.ones(parts.shape[1]), list[int]()
     if not lacking.size:
         return []
     best, best_price = None, np.inf

@@ -41,12 +41,12 @@ class FailoverCheck:
 
         Guests that are stranded as the cluster stands do not count. One that the given nodes would strand does.
         """
-        return self.weak_node(guest_nodes) is None
+        return self.weak_spot(guest_nodes) is None
 
-    def weak_node(
+    def weak_spot(
         self, guest_nodes: np.ndarray | None = None, effort: Effort | None = None, gone: np.ndarray | None = None
-    ) -> str | None:
-        """A node whose failure is not proven to be absorbed, if there is one. The `gone` nodes take no guests."""
+    ) -> Outage | None:
+        """A node's failure that is not proven to be absorbed, if there is one. The `gone` nodes take no guests."""
         model, layout, stranded = self.model, self.start, self._stranded
         usable = model.open if gone is None else model.open & ~gone
         if guest_nodes is not None:
@@ -62,7 +62,7 @@ class FailoverCheck:
         failures.sort(key=lambda each: -model.takes[each.units, MEMORY].sum() - spare[each.dead].sum())
         effort = effort or (THOROUGH if guest_nodes is None else QUICK)
         judged = chain(judge(layout, failures[:1], effort), judge(layout, failures[1:], effort))
-        return next((model.nodes[each.dead.argmax()].name for each in judged if not each.absorbed), None)
+        return next((each for each in judged if not each.absorbed), None)
 
     def failures(self, dead_sets: np.ndarray) -> list[Outage]:
         """Judge each row of nodes. No two rows may share a node."""

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .capacity import GUESTS
+from .counting import exceeds_room
 from .eviction import squeeze_in
 from .exchange import exchange
 from .greedy import fill, hardest_first
-from .layout import ROUNDING, Layout
+from .layout import Layout
 from .model import NOWHERE
 from .ordering import order_moves
 from .program import Program
@@ -41,7 +42,8 @@ THOROUGH = Effort(4_000, 60, 2_500, 500)
 _SWAPS_FOR_EACH_UNIT = 60
 # A search node of a larger program than this takes so much longer that it gets fewer of them.
 _SMALL_PROGRAM = 150
-_MOST_SIZES_TRIED = 64
+# Where more units than this are proven not to fit, it is not worth the time to leave out fewer.
+_MOST_RETRIED = 1_000
 
 
 @dataclass
@@ -107,7 +109,8 @@ def make_room(packing: Packing, units: np.ndarray, effort: Effort = THOROUGH) ->
     empty = lifted(base, others)
     placeable = units[(empty.admits(units[:, None], np.arange(len(model.nodes))) & model.open).any(axis=1)]
     best.impossible = len(placeable) < len(units)
-    if exceeds_room(empty, np.concatenate([placeable, others]), model.open, base):
+    everything = np.concatenate([placeable, others])
+    if exceeds_room(empty, placeable, model.open) or exceeds_room(empty, everything, model.open, base):
         best.impossible = True
     elif (len(placeable) + len(movable)) * model.open.sum() <= effort.choices:
         _rearrange(best, base, placeable, movable, len(movable) == len(others), effort)
@@ -120,24 +123,6 @@ def lifted(layout: Layout, units: np.ndarray) -> Layout:
     return without
 
 
-def exceeds_room(base: Layout, units: np.ndarray, usable: np.ndarray, before: Layout | None = None) -> bool:
-    """A proof by counting that lifted units do not all fit. A node may stay as full as it was `before`."""
-    model = base.model
-    rooms = base.room if before is None else np.maximum(base.room, (before.load - base.load)[:-1])
-    rooms[:, GUESTS] = np.inf if before else base.crowd_limits() - base.load[:-1, GUESTS]
-    at_home = (model.home[units] != NOWHERE) & usable[model.home[units]]
-    needs = np.where(at_home[:, None], model.frees[units], model.takes[units])
-    for need, room in zip(needs.T, np.maximum(rooms[usable], 0).T + 1e3 * ROUNDING):
-        if not np.isfinite(room).all() or not need.any():
-            continue
-        # Cut into pieces of any one size, the units cannot make more pieces than the nodes do.
-        sizes = np.unique(need[need > 0])
-        sizes = sizes[:: -(-len(sizes) // _MOST_SIZES_TRIED), None]
-        if need.sum() > room.sum() or (np.floor(need / sizes).sum(axis=1) > np.floor(room / sizes).sum(axis=1)).any():
-            return True
-    return False
-
-
 def _attempt(base: Layout, order: np.ndarray, strategy: Strategy, usable: np.ndarray) -> Packing:
     layout = base.copy()
     return Packing(layout, fill(layout, order, strategy, usable).tolist())
@@ -148,6 +133,8 @@ def _try_harder(
 ) -> Packing:
     model = base.model
     impossible = exceeds_room(base, units, usable)
+    if impossible and len(units) > _MOST_RETRIED:
+        return Packing(best.layout, best.left_out, True)
     for other in (strategy, Tight(model), Aligned(base, units, usable)):
         order = hardest_first(model, units, other, usable)
         if other is strategy:

@@ -14,12 +14,13 @@ from .._model.policy import Policy
 from .assembly import assemble_plan, count_of, describe_moves
 from .batch import Batch
 from .capacity import GUESTS, MEMORY
-from .compatibility import Purpose
+from .compatibility import Purpose, ties
+from .counting import exceeds_room
 from .failover import FailoverCheck
 from .layout import Layout, name_some
 from .model import NOWHERE, Model
 from .ordering import Schedule, order_moves
-from .packing import QUICK, THOROUGH, Packing, exceeds_room, make_room, pack
+from .packing import QUICK, THOROUGH, Packing, make_room, pack
 from .refusal import check_shared_storage, refusal
 from .resources import Resource, measure
 from .strategies import Even, Strategy, Tight
@@ -162,12 +163,18 @@ def _lost_failover(batch: Batch, guest_nodes: np.ndarray) -> str | None:
     if batch.first_new == len(guest_nodes):
         return None
     check = FailoverCheck(batch.cluster, batch.policy)
-    weak = check.weak_node(guest_nodes)
-    if weak is None or not check.proven() or (weak := check.weak_node(guest_nodes, THOROUGH)) is None:
+    if check.proven(guest_nodes) or not check.proven():
         return None
+    weak = check.weak_spot(guest_nodes, THOROUGH)
+    if weak is None or weak.packing is None:
+        return None
+    model, unit = check.model, weak.packing.left_out[0]
+    guest = model.guests_of(unit)[0]
+    cause = "; ".join(ties(guest, model.policy, Purpose.FAILOVER))
     return (
-        "The cluster is proven to survive the failure of any one node. With these guests it no longer is: "
-        f"not all guests of {weak} would find a place elsewhere."
+        "With these guests, the cluster is no longer proven to survive the failure of any one node. "
+        f"If {model.nodes[weak.dead.argmax()].name} fails, no place is found for {guest.label}: "
+        f"{cause or weak.packing.layout.why_stuck(unit, np.flatnonzero(weak.usable).tolist())}."
     )
 
 

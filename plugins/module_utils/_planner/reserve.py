@@ -16,8 +16,8 @@ from .outages import Outage, place_side_by_side, units_on
 from .packing import lifted, pack
 from .strategies import Tight
 
-# Ways to place a failure's guests: on the roomiest node that fits, where it costs the fewest slots, and tightly.
-_WAYS = 3
+# Up to this many nodes, each of them is tried as the first of the reserve.
+_FEW_NODES = 8
 
 
 def slots(layout: Layout, probe: int) -> np.ndarray:
@@ -44,7 +44,7 @@ def room_with_failover(check: FailoverCheck, counts: np.ndarray, total: int) -> 
     # For each failure and way: what each node may hold, and how many new guests can run in all.
     caps = np.where(dead, counts, np.minimum(left, counts))
     sums = np.minimum(total, np.inf if stranded else (left * (model.allowed[probe] & ~dead)).sum(axis=2))
-    cap, most = _best_ways(caps, np.broadcast_to(sums, caps.shape[:2]))
+    cap, most = _best_ways(caps, np.broadcast_to(sums, caps.shape[:2]).astype(float))
     # What is over comes off the roomiest nodes, which are the reserve.
     order = np.argsort(counts, kind="stable")
     cap[order] = np.diff(np.minimum(np.cumsum(cap[order]), most), prepend=0)
@@ -55,17 +55,22 @@ def _slots_after(layout: Layout, outages: list[Outage], probe: int) -> np.ndarra
     """By failure, way and node. A way that does not work is replaced by one that does."""
     model, found = layout.model, []
     size = model.takes[probe, MEMORY]
-    # From 0 for the roomiest node up to 1.
-    rank = np.argsort(np.argsort(-layout.room[:, MEMORY], kind="stable")) / len(model.nodes)
+    by_room = np.argsort(np.argsort(-layout.room[:, MEMORY], kind="stable")) / len(model.nodes)
+    ranks = [by_room]
+    if len(model.nodes) <= _FEW_NODES:
+        ranks += [np.where(first, 0, (by_room + 1) / 2) for first in np.eye(len(by_room), dtype=bool)]
+    # A way has an order of nodes, from 0 up to 1, and may put first that few slots are lost. The last packs tightly.
+    order, thrifty = np.repeat([*ranks, by_room], 2, axis=0)[:-1], np.arange(2 * len(ranks) + 1) % 2
 
     def score(spare: np.ndarray, needed: np.ndarray, rows: np.ndarray) -> np.ndarray:
         lost, over = spare // size - (spare - needed) // size, (spare - needed) % size / size
-        way = rows[:, None] % _WAYS
-        return np.where(way == 2, spare, np.where(lost == 0, over - 1, rank + lost * way))
+        way = rows % len(order)
+        scores = np.where(lost == 0, over - 1, order[way] + lost * thrifty[way, None])
+        return np.where(way[:, None] == len(order) - 1, spare, scores)
 
-    for some, fits, stack in place_side_by_side(layout, outages, score, _WAYS):
-        left = np.floor(slots(stack, probe).min(axis=-1)).reshape(len(some), _WAYS, -1)
-        for outage, worked, ways in zip(some, fits.reshape(-1, _WAYS), left):
+    for some, fits, stack in place_side_by_side(layout, outages, score, len(order)):
+        left = np.floor(slots(stack, probe).min(axis=-1)).reshape(len(some), len(order), -1)
+        for outage, worked, ways in zip(some, fits.reshape(len(some), -1), left):
             if worked.any():
                 ways[~worked] = ways[worked.argmax()]
                 continue
@@ -80,16 +85,15 @@ def _slots_after(layout: Layout, outages: list[Outage], probe: int) -> np.ndarra
 
 
 def _best_ways(caps: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, float]:
-    """Start from each way for all failures, then let each failure change its way while that helps."""
-    failures, best = np.arange(len(caps)), (caps[0, 0] * 0, -1.0)
-    for start in range(_WAYS):
-        chosen = np.full(len(caps), start)
-        for failure in failures.tolist():
-            others = failures != failure
-            cap = np.minimum(caps[failure], caps[failures, chosen][others].min(axis=0, initial=np.inf))
-            most = np.minimum(sums[failure], sums[failures, chosen][others].min(initial=np.inf))
-            fits = np.minimum(cap.sum(axis=1), most)
-            chosen[failure] = way = int(np.argmax(fits + 0.5 * (np.arange(_WAYS) == start)))
-            if fits[way] > best[1]:
-                best = cap[way], float(fits[way])
-    return best
+    """Start from each way for all failures at once, and let one failure after another change to a better way."""
+    starts = np.arange(caps.shape[1])
+    chosen_caps, chosen_sums = caps.copy(), sums.copy()
+    for failure in range(len(caps)):
+        chosen_caps[failure], chosen_sums[failure] = np.inf, np.inf
+        # By start and by this failure's way.
+        totals = np.minimum(chosen_caps.min(axis=0)[:, None], caps[failure]).sum(axis=2)
+        totals = np.minimum(totals, np.minimum(chosen_sums.min(axis=0)[:, None], sums[failure]))
+        ways = (totals + np.eye(len(starts)) / 2).argmax(axis=1)
+        chosen_caps[failure], chosen_sums[failure] = caps[failure, ways], sums[failure, ways]
+    best = totals[starts, ways].argmax()
+    return chosen_caps[:, best].min(axis=0), float(totals[best, ways[best]])

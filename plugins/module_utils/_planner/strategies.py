@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from .capacity import GUESTS, MEMORY
-from .layout import Layout
+from .layout import ROUNDING, Layout
 from .model import Model
 from .resources import Resource
 
@@ -76,7 +76,8 @@ class Tight:
 
     def scores(self, unit: int) -> np.ndarray:
         if self._limits[unit] == np.inf:
-            return self._scores
+            # Only a shortcut: the tightest node is mostly too tight, and finding that out later is slower.
+            return self._scores + (self._room < self.sizes[unit] - ROUNDING) * (2 * _LAST_RESORT)
         # Guests that limit their neighbours share nodes, and small ones, to leave the others whole.
         return self._room + _LAST_RESORT * ~self._crowded
 

@@ -45,7 +45,7 @@ class Wish:
 
 
 def read_wishes(entries: list[Any], option: str = "guests") -> list[Wish]:
-    wishes, taken = [], set()
+    wishes, taken = [], set[str]()
     for number, entry in enumerate(entries, 1):
         if not isinstance(entry, dict):
             raise EvenkeelError(f"{option}: entry {number} must be a mapping with name, memory and cpus.")

@@ -3,3 +3,5 @@ place_cluster: ""
 place_create: false
 place_vm_options: {}
 place_container_options: {}
+place_rules: []
+place_domains: {}

@@ -75,6 +75,7 @@ def test_place_makes_room_and_then_creates_from_survey_answers(tmp_path, with_re
             "place_create": "true",
             "place_make_room": "yes",
             "place_strategy": "Memory",
+            "place_rules": "- {type: only_on, guests: [box], nodes: B}",
             "place_memory_ceiling": "95",
             "place_vm_options": {"ostype": "l26"},
             "place_container_options": {"ostemplate": "local:vztmpl/debian.tar.zst"},
@@ -92,7 +93,7 @@ def test_place_makes_room_and_then_creates_from_survey_answers(tmp_path, with_re
         {"net0": "virtio,bridge=vmbr0"},
     )
     assert (big["api_token_secret"], big["validate_certs"]) == (sim.options["api_token_secret"], True)
-    assert (box["memory"], box["ostemplate"]) == (64, "local:vztmpl/debian.tar.zst")
+    assert (box["node"], box["memory"], box["ostemplate"]) == ("B", 64, "local:vztmpl/debian.tar.zst")
 
 
 def test_nothing_moves_where_community_proxmox_is_missing(tmp_path):

@@ -91,7 +91,7 @@ def test_a_stranded_guest_is_named_and_leaves_the_rest_protected(stranded):
     assert [(guest["vmid"], guest["stranded"]) for guest in failure["left_out"]] == [(200, True)]
     check = FailoverCheck(found, policy())
     evened = np.array([0, 1, 2, *range(len(stranded))])
-    assert (check.proven(), check.proven(evened), check.weak_node(evened)) == (True, False, "A")
+    assert (check.proven(), check.proven(evened), check.weak_spot(evened).dead.argmax()) == (True, False, 0)
 
 
 def test_many_failures_are_judged_side_by_side_with_their_rules():

@@ -116,6 +116,20 @@ def test_a_search_that_gives_up_claims_no_proof(monkeypatch):
     assert "no placement was found, though one may exist" in str(error)
 
 
+@pytest.mark.parametrize(
+    "guests",
+    [
+        [guest("a", count=61, coschedule=0)],
+        [guest("a", count=60, coschedule=0), guest("b")],
+        [guest("a", count=61, tags="plb_anti_affinity_x")],
+        [guest("a", 31, count=61)],
+    ],
+)
+def test_counting_proves_what_is_too_large_for_the_solver(guests):
+    error = refused(cluster([f"n{number}" for number in range(60)], []), *guests)
+    assert (len(error.details["unplaced"]), error.details["proven"]) == (1, True)
+
+
 def test_shared_storage_is_counted_once_for_all_nodes():
     ceph = {"ceph": Storage("rbd", shared=True, size=100 * GIB)}
     found = cluster([node(name, storages=ceph) for name in "AB"], [])
@@ -231,6 +245,9 @@ def test_a_batch_that_ends_proven_failover_is_reported():
     result = placed(found, guest("a", 21))
     assert placement_result(result)["failover_lost"]
     assert result.plan.notes == [result.failover_warning]
+    assert "If A fails, no place is found for vm100 (100): B lacks 205 MiB of memory." in result.failover_warning
+    local = cluster([node(name, storages={"fast": Storage(size=100 * GIB)}) for name in "AB"], [])
+    assert "local disks are not replicated" in placed(local, guest("a", disks="fast:8")).failover_warning
     assert placed(cluster("AB", [vm(100, "A", 40), vm(101, "B", 40)]), guest("a")).failover_warning is None
 
 
