@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Confine systemd's slices and units, and interrupts, to CPUs
+    description: Sets C(AllowedCPUs) on slices and units, and the affinity of interrupts. It needs root.
     options:
       cpuset_reserved:
         description: The system's CPUs, as a count or a list. One core if left out.

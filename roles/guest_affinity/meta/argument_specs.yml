@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Pin a Proxmox node's VMs to cores of their own
+    description: Sets the C(affinity) of VMs, on the node that runs them. It needs root.
     options:
       guest_affinity_reserved:
         description: The system's CPUs, as a count or a list. One core if left out.

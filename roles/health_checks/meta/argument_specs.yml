@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Install, schedule or remove the evenkeel-health agent
+    description: Runs the agent from a systemd timer, or as Slurm's C(HealthCheckProgram). It needs root.
     options:
       health_checks_state:
         description: Whether the agent is installed. Removing it leaves a hold in place, with a warning.

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Set the kubelet's static CPU policy, one node at a time
+    description: Edits the kubelet's configuration and restarts it. It needs root.
     options:
       kubelet_cpu_reserved:
         description: The system's CPUs, as a count or a list. One core if left out.

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Plan a host's CPUs, and apply the plan to the kubelet, systemd and Proxmox
+    description: Makes one plan for a host, and hands it to the roles kubelet_cpu, cpuset and guest_affinity.
     options:
       partition_cpus_reserved:
         description: The system's CPUs, as a count or a list. One core if left out.
