@@ -10,6 +10,7 @@ import os
 import shlex
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -57,6 +58,8 @@ class ControllerAction(ActionBase):
     # Environment variables that stand in for options left out.
     environment_options: ClassVar[dict[str, str]] = {}
     secret_options: ClassVar[tuple[str, ...]] = ()
+    # Libraries that only some inputs call for, and whose absence should not first show halfway through a job.
+    late_libraries: ClassVar[tuple[str, ...]] = ()
 
     _requires_connection = False
 
@@ -67,6 +70,9 @@ class ControllerAction(ActionBase):
         super().run(tmp, task_vars)
         given: dict[str, Any] = {}
         try:
+            for library in self.late_libraries:
+                if find_spec(library) is None:
+                    raise ModuleNotFoundError(name=library)
             given = self.given_options()
             return {"changed": False, **self.execute(self._validated(given))}
         except EvenkeelError as error:

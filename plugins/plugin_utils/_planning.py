@@ -21,6 +21,8 @@ with suppress(ImportError):
 
 
 class PlanningAction(ControllerAction):
+    late_libraries = ("highspy", "jmespath")
+
     def read_cluster(self, options: dict[str, Any]) -> Cluster:
         return load_cluster(options["cluster"], self.locate)
 
