@@ -9,19 +9,19 @@ description: Rebalance, drain and place Proxmox VE guests, partition CPUs, and t
 license:
   - GPL-3.0-or-later
 tags: [infrastructure, linux, monitoring, proxmox, kubernetes, slurm]
+# Galaxy requires an address. This one stands in until the project has a public one.
 repository: https://example.org/evenkeel/cluster
 build_ignore:
   - .*
   - ansible.cfg
   - benchmarks
   - build
+  - changelogs/.plugin-cache.yaml
   - collections
+  - evenkeel-report.html
   - extensions
   - Makefile
   - pyproject.toml
   - requirements-dev.txt
-  - tests/integration
-  - tests/support
-  - tests/system
-  - tests/unit
+  - tests
   - "*.tar.gz"
