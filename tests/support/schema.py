@@ -11,7 +11,9 @@ from support.shared import SHARED
 
 SCHEMAS = SHARED / "data/proxmox/schema"
 # The published schemas are cut to the usual paths, and lack these.
-TRIMMED = re.compile(r"/simulator/.*|/cluster/(ceph/flags.*|ceph/metadata|config/.*)|/nodes/[^/]+/(ceph/.*|certificates/info)")
+TRIMMED = re.compile(
+    r"/simulator/.*|/cluster/(ceph/flags.*|ceph/metadata|config/.*)|/nodes/[^/]+/(ceph/.*|certificates/info)"
+)
 RELEASES = ("8.4", "9.1", "9.2")
 
 

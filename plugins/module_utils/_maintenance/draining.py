@@ -10,6 +10,7 @@ from .._errors import EvenkeelError
 from .._executor.admission import admit, check_age
 from .._executor.agenda import POSTPONED, TROUBLE
 from .._model.cluster import Cluster, Guest
+from .._model.codec import encode
 from .._model.loading import plan_to_json
 from .._model.plan import Plan
 from .._planner.drain import plan_as_asked
@@ -23,7 +24,7 @@ from .ledger import OWNER, drained_by
 
 def refusal(plan: Plan, advice: str = "") -> EvenkeelError:
     causes = [f"{name_some(each.guests)}: {each.reason}." for each in plan.blocked if each.kind == "guest"]
-    return EvenkeelError(" ".join(filter(None, [plan.summary, *causes[:8], advice])), plan=plan_to_json(plan))
+    return EvenkeelError(" ".join(filter(None, [plan.summary, *causes[:8], advice])), blocked=encode(plan.blocked))
 
 
 def ssh_advice(plan: Plan, context: Context) -> str:
@@ -78,7 +79,7 @@ def confirm(job: Job, nodes: list[str], drained: Mapping[str, Any], plan: Plan) 
         # They arrived just before the hold, or must follow a partner that HA has moved.
         changed = _sweep(job, plan, drained["partial"])
         remaining = occupants(job, nodes)
-    _record_real_places(job, nodes)
+    _record_real_places(job, plan)
     labels = [guest.label for guest in remaining]
     result = {"changed": changed or job.ledger.changed, "empty": not remaining, "remaining": labels}
     if {guest.vmid for guest in remaining} - accepted:
@@ -133,7 +134,7 @@ def _rehearse(job: Job, plan: Plan, cluster: Cluster, partial: bool) -> Result:
     ]
     if objections:
         message = f"The drain could not finish, so nothing was changed. {name_some(objections, 8, '; ')}."
-        raise EvenkeelError(message, plan=plan_to_json(plan))
+        raise EvenkeelError(message)
     return result
 
 
@@ -149,9 +150,11 @@ def _record(job: Job, plan: Plan) -> None:
         job.ledger.hold(states.get(node) or job.ledger.read(node), job.role, job.options["reason"], own)
 
 
-def _record_real_places(job: Job, nodes: list[str]) -> None:
-    places = {guest.vmid: guest.node for guest in job.outline().guests}
-    for node in nodes:
+def _record_real_places(job: Job, plan: Plan) -> None:
+    """HA may have chosen otherwise than was forecast."""
+    forecast = {move.vmid for move in plan.moves if move.by_ha}
+    places = {guest.vmid: guest.node for guest in job.outline().guests if guest.vmid in forecast}
+    for node in plan.subject_nodes:
         record = job.ledger.read(node).records.get(OWNER)
         if record is None:
             raise EvenkeelError(f"The hold on {node} was released while it was being drained.")

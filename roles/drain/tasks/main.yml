@@ -7,21 +7,10 @@
   when: drain_cluster | default('', true) | length > 0
 
 - name: Drain the nodes
-  when: drain_previewed is skipped
+  ansible.builtin.include_tasks: live.yml
   vars:
     drain_caller: drain
-  block:
-    - name: Prepare
-      ansible.builtin.import_tasks: prepare.yml
-
-    - name: Empty the nodes
-      ansible.builtin.import_tasks: empty.yml
-
-    - name: Publish the plan for a later job
-      evenkeel.cluster.plan_artifact:
-        plan: "{{ drain_drained.plan }}"
-        pending: "{{ drain_drained is changed }}"
-      when: drain_publish | bool and ansible_check_mode
+  when: drain_previewed is skipped
 
 - name: Write the plan as a page
   ansible.builtin.include_role:
