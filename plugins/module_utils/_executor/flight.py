@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._model.cluster import Guest
 from .._proxmox.api import Api, ApiError
 from .._proxmox.migration import Sighting, sight_guests
-from .._proxmox.tasks import HA_REQUEST, exit_status, failure_cause, migration_tasks, succeeded
+from .._proxmox.tasks import HA_REQUEST, exit_status, failure_cause, migration_tasks, succeeded, task_target
 from .agenda import FAILED, MOVED, UNFINISHED, Job
 from .settings import Settings
 from .wording import format_seconds
@@ -76,6 +76,12 @@ class Flight:
             return None
         if not succeeded(self._exit):
             return Landing(FAILED, failure_cause(api, job.task, self._exit))
+        if (
+            seen
+            and seen.node not in (job.move.source, job.move.target)
+            and task_target(api, job.task) == job.move.target
+        ):
+            return Landing(MOVED, "someone else has moved it on since")
         if seen != Sighting(job.move.target, in_transit=False):
             return Landing(FAILED, f"its task ended well, but it has not settled on {job.move.target}")
         return Landing(MOVED, "" if self._exit == "OK" else f"its task ended with {self._exit}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from .._model.cluster import Cluster, Guest, Node
 from .fetch import Fetcher, unless_refused
 from .survey import Survey
+from .tasks import target_in
 
 # How far back moves are looked for, in seconds.
 LOOK_BACK = 24 * 3600
@@ -19,7 +19,6 @@ STATISTICS_LAG = 60
 _HA_PICKUP = 30
 _MOST_TASKS = 2000
 _TASK_TYPES = {"qemu": "qmigrate", "lxc": "vzmigrate"}
-_TARGET = re.compile(r"migration (?:of|for) (?:VM|CT) \d+ to node '?([\w.-]+)")
 
 Row = dict[str, Any]
 
@@ -110,4 +109,4 @@ def _target(fetch: Fetcher, task: Row, guest: Guest) -> str | None:
     if task["node"] != guest.node:
         return None if task["type"] == "hamigrate" else guest.node
     log = unless_refused(fetch.ask_node(task["node"], f"tasks/{task['upid']}/log"), 400, 500) or []
-    return next((found[1] for line in log if (found := _TARGET.search(str(line.get("t"))))), "")
+    return target_in(log)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from .api import Api, ApiError
 
 HA_REQUEST = "hamigrate"
 _MIGRATION_TYPES = ("qmigrate", "vzmigrate", HA_REQUEST)
 _MOST_CAUSE_CHARACTERS = 400
+_TARGET = re.compile(r"migration (?:of|for) (?:VM|CT) \d+ to node '?([\w.-]+)")
 _TIMESTAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ")
 # Proxmox's own errors, its refusals of single disks and of HA requests, and what the target node complains of.
 _COMPLAINT = re.compile(r"^(TASK )?ERROR:|^can(no|')t |^- resource |^\[[\w.-]+\] ")
@@ -56,6 +58,15 @@ def failure_cause(api: Api, upid: str, exit_text: str) -> str:
     causes = dict.fromkeys(_PREAMBLE.sub("", line).strip(" -") for line in lines if _COMPLAINT.search(line))
     cause = "; ".join(filter(None, causes)) or exit_text
     return cause if len(cause) <= _MOST_CAUSE_CHARACTERS else cause[:_MOST_CAUSE_CHARACTERS] + "..."
+
+
+def task_target(api: Api, upid: str) -> str:
+    return target_in(api.get(f"{_path(upid)}/log"))
+
+
+def target_in(log: list[dict[str, Any]]) -> str:
+    """The node that a migration's log says it is going to, or ""."""
+    return next((found[1] for line in log if (found := _TARGET.search(str(line.get("t"))))), "")
 
 
 def _path(upid: str) -> str:

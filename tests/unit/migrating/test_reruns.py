@@ -109,6 +109,14 @@ def test_a_migration_that_begins_between_the_check_and_the_request_is_joined():
         assert (move["outcome"], move["detail"]) == ("moved", "it was already under way")
 
 
+def test_a_guest_that_is_moved_on_at_once_did_arrive_but_the_plan_is_not_complete():
+    with simulate(cluster(vm(100, "A"))) as sim:
+        sim.before("GET", "/cluster/resources", lambda: sim.location(100) == "B" and sim.migrate(100, "C"), times=99)
+        result = run(sim, plan_of(sim, (100, "B")))
+        assert (outcomes(result), result["complete"]) == (["moved"], False)
+        assert "reached B. It is now on C." in result["msg"]
+
+
 @pytest.mark.parametrize("guest", [vm(100, "A", 20), ct(100, "A"), vm(100, "A", ha=True)])
 def test_settle_waits_until_the_guest_could_move_again(guest):
     with simulate(cluster(guest, vm(101, "C"))) as sim:
