@@ -2,9 +2,9 @@
 
 import json
 import sys
-import tomllib
 
 import pytest
+import tomllib
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.loading import cluster_to_json, plan_to_json
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._controller import LIBRARIES
