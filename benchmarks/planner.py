@@ -1,6 +1,6 @@
 """The rebalance planner's cost and time, beside four other planners and the optimum.
 
-The peers' results and the optima are cached under .cache/, since the first run spends about an hour on them.
+The peers' results and the optima are cached under .cache/, since the first run spends about 45 minutes on them.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from peers.environments import PeerMissing
 from peers.measure import format_seconds, print_table
 from peers.optimum import optimum
 from peers.ours import our_run, peak_bytes
-from peers.planners import PEERS, peer_runs, time_limit
+from peers.planners import PEERS, has_run, peer_runs, time_limit
 
 # Seeds below this are for tuning.
 FIRST_REPORTED_SEED = 100
@@ -26,8 +26,8 @@ THREADED_PEERS = ("ProxLB solver", "Rebalancer")
 
 
 class Benchmark:
-    def __init__(self, first_seed: int, rerun_peers: bool) -> None:
-        self.first_seed, self.rerun_peers = first_seed, rerun_peers
+    def __init__(self, first_seed: int, rerun_peers: bool, cached_peers: bool) -> None:
+        self.first_seed, self.rerun_peers, self.cached_peers = first_seed, rerun_peers, cached_peers
         self.misses: list[str] = []
         self.remarks: dict[str, None] = {}
 
@@ -50,6 +50,9 @@ class Benchmark:
         """Each peer's cheapest setting that reaches the target, or else its closest."""
         best = {}
         for peer in PEERS:
+            if self.cached_peers and not has_run(peer, case):
+                self.remarks[f"{peer} was left out where it has no cached result."] = None
+                continue
             try:
                 runs = peer_runs(peer, case, self.rerun_peers)
             except PeerMissing as missing:
@@ -169,8 +172,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=tables, default=tables, help="the tables to print")
     parser.add_argument("--tuning", action="store_true", help="use the seeds from 0, not those of the reported figures")
     parser.add_argument("--rerun-peers", action="store_true", help="replace the peers' cached results")
+    parser.add_argument("--cached-peers", action="store_true", help="leave out the peers' runs that are not cached")
     arguments = parser.parse_args()
-    benchmark = Benchmark(0 if arguments.tuning else FIRST_REPORTED_SEED, arguments.rerun_peers)
+    first_seed = 0 if arguments.tuning else FIRST_REPORTED_SEED
+    benchmark = Benchmark(first_seed, arguments.rerun_peers, arguments.cached_peers)
     # Libraries load on first use, and no peer's time includes its imports either.
     our_run(Case("rules", 3, 30, 0))
     for table in arguments.only:

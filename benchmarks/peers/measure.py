@@ -7,6 +7,7 @@ import os
 import resource
 import time
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from .reference import CACHE
@@ -28,9 +29,13 @@ def _cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
+def cache_path(key: str) -> Path:
+    return CACHE / "results" / f"{key}.json"
+
+
 def cached(key: str, compute: Callable[[], Any], fresh: bool = False) -> Any:
     """Keep a JSON result as .cache/results/KEY.json. The key may hold slashes."""
-    path = CACHE / "results" / f"{key}.json"
+    path = cache_path(key)
     if fresh or not path.exists():
         text = json.dumps(compute())
         path.parent.mkdir(parents=True, exist_ok=True)

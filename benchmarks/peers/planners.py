@@ -15,7 +15,7 @@ import numpy as np
 from .cases import GIB, TARGET_SPREAD, Case, guests_of, nodes_of, relocate
 from .environments import peer_python
 from .ganeti import hbal_moves
-from .measure import Stopwatch, cached
+from .measure import Stopwatch, cache_path, cached
 from .reference import ROOT, score, shared_tool
 
 # In guests.
@@ -144,7 +144,15 @@ def peer_runs(peer: str, case: Case, fresh: bool = False) -> list[dict]:
         resources = case.resources()
         return [_judged(resources, result) for result in PEERS[peer](resources, time_limit(case))]
 
-    return cached(f"{peer.lower().replace(' ', '-')}/{case.key}", run, fresh)
+    return cached(_key(peer, case), run, fresh)
+
+
+def has_run(peer: str, case: Case) -> bool:
+    return cache_path(_key(peer, case)).exists()
+
+
+def _key(peer: str, case: Case) -> str:
+    return f"{peer.lower().replace(' ', '-')}/{case.key}"
 
 
 def _judged(resources: list[dict], result: dict) -> dict:
