@@ -6,7 +6,7 @@ ansible:
         - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/hosts.ini
 scenario:
   test_sequence:
-    - prepare
+    - cleanup
     - check
     - converge
     - idempotence

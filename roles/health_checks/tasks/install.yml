@@ -10,10 +10,12 @@
 - name: Validate and install the agent
   evenkeel.cluster.health_agent:
     checks: >-
-      {{ (health_checks_checks | from_yaml or [])
+      {{ [health_checks_checks | from_yaml if health_checks_checks is string else health_checks_checks] | flatten(1)
          + (health_checks_converted.checks if health_checks_nhc_conf else []) }}
     baseline: "{{ health_checks_reference.baseline | default([]) if health_checks_baseline_from else [] }}"
-    environment: "{{ health_checks_environment | from_yaml or {} }}"
+    environment: >-
+      {{ (health_checks_environment | from_yaml if health_checks_environment is string else health_checks_environment)
+         or {} }}
     baseline_from: "{{ health_checks_baseline_from }}"
     platform: "{{ health_checks_platform }}"
     node: "{{ health_checks_node }}"

@@ -4,7 +4,8 @@
     health_checks_program: "{{ (health_checks_prefix ~ '/sbin/evenkeel-health') | normpath }}"
     health_checks_slurm_file: "{{ health_checks_slurm_conf or '/etc/slurm/slurm.conf' }}"
   environment: >-
-    {{ (health_checks_environment | from_yaml or {})
+    {{ (health_checks_environment | from_yaml if health_checks_environment is string else health_checks_environment)
+       | default({}, true)
        | combine({'SLURM_CONF': health_checks_slurm_conf} if health_checks_slurm_conf else {}) }}
   block:
     - name: Name the agent in slurm.conf

@@ -63,6 +63,7 @@ def test_the_role_with_survey_strings_an_nhc_conf_and_a_baseline(tmp_path):
     }
     first = run_role(tmp_path, **settings)
     assert (first.status, "line 14: not converted: check_gpu_xid" in first.output) == (0, True), first.output
+    assert "no_log" not in first.output
     results = {check["name"]: check["status"] for check in ask_agent(tmp_path / "sbin/evenkeel-health")[1]["checks"]}
     assert {results[name] for name in ("mount /proc", "file /etc/passwd", "command echo", "nhc true", "cpus")} == {
         "pass"
