@@ -32,15 +32,18 @@ class HaManager:
         self.wake()
 
     def state_of(self, guest: Guest) -> str:
-        assert guest.ha
         node = self.world.nodes[guest.node]
         if not self.world.managed(guest):
             return "ignored"
         if self.world.scenario.ha_disarmed:
             return "freeze"
-        if not node.online and guest.ha.state == "started" and self._down_for(guest) >= self.world.timing.fencing / 2:
+        if (
+            not node.online
+            and guest.resource.state == "started"
+            and self._down_for(guest) >= self.world.timing.fencing / 2
+        ):
             return "fence"
-        return self._moving_states.get(guest.vmid, guest.ha.state)
+        return self._moving_states.get(guest.vmid, guest.resource.state)
 
     def node_states(self) -> dict[str, str]:
         """Empty while HA has never had anything to do."""
@@ -139,9 +142,8 @@ class HaManager:
         return (self.world.now - self.world.nodes[guest.node].down_since) * self.world.timeline.speed
 
     def _look_after(self, guest: Guest) -> None:
-        assert guest.ha
         world, node = self.world, self.world.nodes[guest.node]
-        if guest.ha.state != "started":
+        if guest.resource.state != "started":
             return
         if not node.online:
             self._recover(guest)
@@ -149,10 +151,10 @@ class HaManager:
             guest.status, guest.started_at = "running", world.now
             world.changed()
         elif node.maintenance:
-            guest.ha.home = guest.ha.home or node.name
+            guest.resource.home = guest.resource.home or node.name
             self._send(guest, self._choose(guest), "maintenance")
-        elif guest.ha.home in ha_rules.usable_nodes(world):
-            home, guest.ha.home = guest.ha.home, ""
+        elif guest.resource.home in ha_rules.usable_nodes(world):
+            home, guest.resource.home = guest.resource.home, ""
             self._send(guest, home if ha_rules.may_stay(world, guest, home) else None, "maintenance")
         elif not ha_rules.may_stay(world, guest, node.name):
             self._send(guest, self._choose(guest), "failback")

@@ -18,7 +18,7 @@ import sys
 import time
 from http.client import HTTPException, HTTPSConnection
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from ...module_utils._errors import EvenkeelError
 
@@ -69,11 +69,10 @@ def start(state_file: Path, settings: dict[str, Any]) -> dict[str, Any]:
         start_new_session=True,
         text=True,
     )
-    assert child.stdin and child.stdout
-    with contextlib.suppress(BrokenPipeError), child.stdin:
-        json.dump(settings, child.stdin, default=str)
-    with child.stdout:
-        output = child.stdout.read().strip()
+    with contextlib.suppress(BrokenPipeError), cast(IO[str], child.stdin) as stdin:
+        json.dump(settings, stdin, default=str)
+    with cast(IO[str], child.stdout) as stdout:
+        output = stdout.read().strip()
     if state := running(state_file):
         return state
     raise EvenkeelError(output.rpartition("\n")[2] or "simulator: it ended without saying why.")

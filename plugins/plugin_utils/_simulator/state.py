@@ -170,6 +170,13 @@ class Guest:
     def managed(self) -> bool:
         return self.ha is not None and self.ha.state != "ignored"
 
+    @property
+    def resource(self) -> HaResource:
+        """`ha`, for callers that handle only HA guests."""
+        if self.ha is None:
+            raise AssertionError(f"{self.sid} is not an HA resource")
+        return self.ha
+
     def read_volumes(self) -> None:
         self.volumes = []
         for key, value in self.config.items():

@@ -20,9 +20,8 @@ def _node_list(nodes: dict[str, int]) -> str:
 
 
 def _switches(call: Call, guest: Guest) -> Row:
-    assert guest.ha
-    row = {"failback": int(guest.ha.failback)} if call.entry.major >= 9 else {}
-    return row | ({"auto-rebalance": int(guest.ha.auto_rebalance)} if call.entry.pve >= "9.2" else {})
+    row = {"failback": int(guest.resource.failback)} if call.entry.major >= 9 else {}
+    return row | ({"auto-rebalance": int(guest.resource.auto_rebalance)} if call.entry.pve >= "9.2" else {})
 
 
 @route("GET /cluster/ha/resources", "type:ct|vm")
@@ -98,12 +97,15 @@ def current(call: Call) -> list[Row]:
         status = f"{name} ({mode}, {watchdog}{date})"
         rows.append({"id": f"lrm:{name}", "type": "lrm", "node": name, "status": status, "timestamp": now})
     for guest in guests:
-        assert guest.ha
         state = call.simulator.ha.state_of(guest)
         row = {"id": f"service:{guest.sid}", "type": "service", "sid": guest.sid, "node": guest.node, "state": state}
-        row |= {"crm_state": state, "request_state": guest.ha.state, "status": f"{guest.sid} ({guest.node}, {state})"}
+        row |= {
+            "crm_state": state,
+            "request_state": guest.resource.state,
+            "status": f"{guest.sid} ({guest.node}, {state})",
+        }
         rows.append(
-            row | {"max_restart": 1, "max_relocate": 1} | present(group=guest.ha.group) | _switches(call, guest)
+            row | {"max_restart": 1, "max_relocate": 1} | present(group=guest.resource.group) | _switches(call, guest)
         )
     return rows
 

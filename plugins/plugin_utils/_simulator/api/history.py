@@ -87,16 +87,17 @@ def export(call: Call) -> Row:
     moments = moments[sum(moment <= params.get("start-time", 0) for moment in moments) :]
     names = [call.entry.name] if params.get("local-only") else params.get("node-list", ",".join(world.nodes)).split(",")
     for node in (node for name, node in world.nodes.items() if name in names and node.online):
-        guests = [guest for guest in world.guests_on(node.name) if guest.shown]
+        guests = [(guest, guest.shown) for guest in world.guests_on(node.name) if guest.shown]
         for moment, (memory, cpu) in zip(moments, _node_loads(call, node, moments)):
             gauges = {"cpu_current": cpu, "cpu_max": node.cpus, "mem_used": memory, "mem_total": node.memory}
             rows += _samples(f"node/{node.name}", moment, **gauges, uptime=int(moment - node.booted_at))
             # A node knows a guest only from the moment that it arrived.
-            for guest in (guest for guest in guests if moment + 10 >= guest.shown_start or moment == moments[-1]):
-                assert guest.shown
+            for guest, shown in guests:
+                if moment + 10 < guest.shown_start and moment != moments[-1]:
+                    continue
                 cpu = _guest_cpu(guest, world.now - moment) if guest.running else 0
                 uptime = max(int(moment - guest.shown_start), 0) if guest.running else 0
                 gauges = {"cpu_current": cpu, "cpu_max": guest.cpus, "disk_total": guest.disk}
-                gauges |= {"mem_used": guest.shown["mem"], "mem_total": guest.memory}
+                gauges |= {"mem_used": shown["mem"], "mem_total": guest.memory}
                 rows += _samples(f"{guest.type}/{guest.vmid}", moment, **gauges, uptime=uptime)
     return {"data": rows}
