@@ -16,7 +16,6 @@ from typing import Any, ClassVar
 
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.module_utils.common.parameters import remove_values
 from ansible.module_utils.common.yaml import SafeLoader
 from ansible.plugins.action import ActionBase
 
@@ -49,6 +48,13 @@ def _argument_spec(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _masked(message: str, secrets: list[str]) -> str:
+    # The longest goes first, in case it holds another.
+    for secret in sorted(secrets, key=len, reverse=True):
+        message = message.replace(secret, "********")
+    return message
+
+
 class ControllerAction(ActionBase):
     """Subclasses name their module and define `execute`, importing the libraries that they need inside it."""
 
@@ -76,8 +82,8 @@ class ControllerAction(ActionBase):
             given = self.given_options()
             return {"changed": False, **self.execute(self._validated(given))}
         except EvenkeelError as error:
-            secrets = {str(given[name]) for name in self.secret_options if name in given}
-            return {"failed": True, **error.details, "msg": remove_values(str(error), secrets)}
+            secrets = [str(given[name]) for name in self.secret_options if name in given]
+            return {"failed": True, **error.details, "msg": _masked(str(error), secrets)}
         except ModuleNotFoundError as error:
             if error.name not in LIBRARIES:
                 raise
