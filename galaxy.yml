@@ -16,7 +16,8 @@ build_ignore:
   - ansible.cfg
   - benchmarks
   - build
-  - changelogs/.plugin-cache.yaml
+  - changelogs/.*
+  - changelogs/fragments
   - collections
   - evenkeel-report.html
   - extensions
