@@ -53,45 +53,69 @@ inventory:
     natural_key: &inventory {type: inventory, name: Proxmox VE, organization: *organization}
 
 job_templates:
-  - &plan
-    name: Plan a rebalance
+  - name: Plan a rebalance
     playbook: playbooks/rebalance.yml
     job_type: check
     extra_vars: '{"evenkeel_publish": true}'
     project: *project
     inventory: *inventory
     execution_environment: *environment
+    natural_key: {type: job_template, name: Plan a rebalance, organization: *organization}
     related:
       credentials: [*api, *ssh]
-    natural_key: {type: job_template, name: Plan a rebalance, organization: *organization}
-  - <<: *plan
-    name: Plan a drain
+  - name: Plan a drain
     playbook: playbooks/drain.yml
+    job_type: check
+    extra_vars: '{"evenkeel_publish": true}'
+    project: *project
+    inventory: *inventory
+    execution_environment: *environment
     natural_key: {type: job_template, name: Plan a drain, organization: *organization}
-  - <<: *plan
-    name: Plan rolling maintenance
+    related:
+      credentials: [*api, *ssh]
+  - name: Plan rolling maintenance
     playbook: playbooks/rolling_maintenance.yml
+    job_type: check
+    extra_vars: '{"evenkeel_publish": true}'
+    project: *project
+    inventory: *inventory
+    execution_environment: *environment
     natural_key: {type: job_template, name: Plan rolling maintenance, organization: *organization}
-  - &run
-    <<: *plan
-    name: Apply the plan
+    related:
+      credentials: [*api, *ssh]
+  - name: Apply the plan
     playbook: playbooks/apply.yml
     job_type: run
-    extra_vars: "{}"
+    project: *project
+    inventory: *inventory
+    execution_environment: *environment
     natural_key: {type: job_template, name: Apply the plan, organization: *organization}
-  - <<: *run
-    name: Nothing to approve
+    related:
+      credentials: [*api, *ssh]
+  - name: Nothing to approve
     description: Fails on purpose where a plan would change something, which leads to the approval.
     playbook: playbooks/nothing_to_approve.yml
-    related: {}
+    job_type: run
+    project: *project
+    inventory: *inventory
+    execution_environment: *environment
     natural_key: {type: job_template, name: Nothing to approve, organization: *organization}
-  - <<: *run
-    name: Heal
+  - name: Heal
     playbook: playbooks/heal.yml
+    job_type: run
+    project: *project
+    inventory: *inventory
+    execution_environment: *environment
     natural_key: {type: job_template, name: Heal, organization: *organization}
-  - <<: *run
-    name: Restore
+    related:
+      credentials: [*api, *ssh]
+  - name: Restore
     playbook: playbooks/restore.yml
+    job_type: run
+    project: *project
+    inventory: *inventory
+    execution_environment: *environment
+    natural_key: {type: job_template, name: Restore, organization: *organization}
     survey_enabled: true
     related:
       credentials: [*api, *ssh]
@@ -100,4 +124,3 @@ job_templates:
         description: ""
         spec:
           - {variable: restore_nodes, type: text, required: true, question_name: "Nodes, parted by commas, or all"}
-    natural_key: {type: job_template, name: Restore, organization: *organization}

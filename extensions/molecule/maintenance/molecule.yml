@@ -6,6 +6,7 @@ ansible:
         - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory.yml
 scenario:
   test_sequence:
+    - cleanup
     - prepare
     - check
     - side_effect

@@ -17,7 +17,7 @@ from .assembly import assemble_plan, blocked_guests, count_of, describe_moves
 from .capacity import disk_to_copy
 from .compatibility import Purpose, local_disks
 from .concessions import CONCESSIONS, give_way
-from .evacuation import Evacuation, units_to_leave
+from .evacuation import Evacuation, units_to_leave, why_left_out
 from .failback import balancer_would_refill, started_by_ha
 from .layout import Layout, name_some
 from .model import Model
@@ -147,7 +147,7 @@ def _with_stopped_guests(layout: Layout, which: str) -> tuple[Layout, dict[int, 
             going.append(unit)
     if going:
         packing = pack(layout, np.array(going))
-        staying |= {unit: packing.layout.why_stuck(unit) for unit in packing.left_out}
+        staying |= why_left_out(packing)
         schedule = order_moves(model, packing.layout.where)
         if schedule.stuck:
             staying |= dict.fromkeys(going, "it would be in the way of a running guest")

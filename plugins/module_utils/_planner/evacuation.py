@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._model.cluster import Guest
+from .capacity import MEMORY
 from .failback import forecast_targets, returning_units, started_by_ha
 from .layout import Layout
 from .model import NOWHERE, Model
@@ -16,6 +17,8 @@ from .resources import measure
 from .strategies import Even
 
 _FORECAST_ROUNDS = 3
+# Asking a node why it refuses a guest is slow, and a reader needs only so many of the answers.
+_MOST_QUESTIONS = 1000
 _FAILS_BACK = "HA's failback would bring it back, unless its node is put in HA maintenance"
 
 
@@ -57,11 +60,19 @@ def evacuate(model: Model, move_others: bool, ha_maintenance: bool) -> Evacuatio
         packing, stuck = _pack_around_ha(start, ours, returning, move_others)
     else:
         packing, stuck = _pack(start, ours, move_others), dict.fromkeys(returning, _FAILS_BACK)
-    stuck |= {unit: packing.layout.why_stuck(unit) for unit in packing.left_out}
+    stuck |= why_left_out(packing)
     schedule = order_moves(model, packing.layout.where)
     for unit in set(schedule.stuck).intersection(units):
         stuck[unit] = schedule.layout.why_stuck(unit, [int(packing.layout.where[unit])])
     return Evacuation(schedule.layout, stuck, [unit for unit in returning if unit not in stuck], packing.room_bound)
+
+
+def why_left_out(packing: Packing) -> dict[int, str]:
+    layout, model = packing.layout, packing.layout.model
+    reasons = {unit: "; ".join(model.why_tied(unit)) for unit in packing.left_out}
+    free = sorted((unit for unit, tied in reasons.items() if not tied), key=lambda unit: -model.cost[unit])
+    reasons |= dict.fromkeys(free, "no node that may run it has room for it")
+    return reasons | {unit: layout.why_stuck(unit) for unit in free[: 1 + _MOST_QUESTIONS // len(model.nodes)]}
 
 
 def _pack(start: Layout, units: np.ndarray, move_others: bool) -> Packing:
@@ -71,7 +82,10 @@ def _pack(start: Layout, units: np.ndarray, move_others: bool) -> Packing:
     # With no ceiling to keep busy guests from piling up, their load is evened out too.
     names = ["memory"] if model.policy.cpu_ceiling else ["memory", "cpu"]
     packing = pack(start, units, Even(model, [measure(model, name, "used") for name in names]))
-    return make_room(packing, units) if move_others else packing
+    # Moving others only gathers the free memory in fewer places, so that search is in vain where the sum is too small.
+    needed = model.takes[units[model.allowed[units].any(axis=1)], MEMORY].sum()
+    hopeful = needed <= np.maximum(start.room[model.open, MEMORY], 0).sum()
+    return make_room(packing, units) if move_others and hopeful else packing
 
 
 def _pack_around_ha(

@@ -41,7 +41,7 @@ class Awx:
             project_dir=str(ROOT),
             playbook=template["playbook"],
             inventory=self.inventory,
-            extravars=json.loads(template["extra_vars"]) | self.groups | variables,
+            extravars=json.loads(template.get("extra_vars", "{}")) | self.groups | variables,
             cmdline="--check" if template["job_type"] == "check" else None,
             envvars={"PATH": f"{BIN}:{os.environ['PATH']}", **self.env},
             quiet=True,
