@@ -11,4 +11,4 @@ scenario:
     - converge
     - idempotence
     - verify
-    - cleanup
+    - destroy
