@@ -3,14 +3,14 @@ ansible:
   executor:
     args:
       ansible_playbook:
-        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory.yml
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory/hosts.yml
 scenario:
   test_sequence:
-    - cleanup
+    - destroy
     - prepare
     - check
     - side_effect
     - converge
     - idempotence
     - verify
-    - cleanup
+    - destroy

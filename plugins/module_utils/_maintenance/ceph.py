@@ -57,7 +57,11 @@ class Ceph:
             return []
         metadata = self._api.get("/cluster/ceph/metadata")
         placed = [("osd", str(row["id"]), row.get("hostname", "")) for row in metadata.get("osd", [])]
-        placed += [(kind, *key.partition("@")[::2]) for kind in ("mon", "mds") for key in metadata.get(kind, {})]
+        placed += [
+            (kind, key.partition("@")[0], key.partition("@")[2])
+            for kind in ("mon", "mds")
+            for key in metadata.get(kind, {})
+        ]
         return [(kind, name) for kind, name, host in placed if host.split(".")[0].lower() == node.lower()]
 
     def has_noout(self) -> bool:

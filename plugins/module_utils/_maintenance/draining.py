@@ -41,9 +41,9 @@ def drain(job: Job, context: Context, nodes: list[str]) -> Result:
     """Everything up to HA's maintenance mode, which comes last: HA then moves its guests with no regard for room."""
     job.session.settle()
     cluster = job.read()
-    for node in map(cluster.node, nodes):
-        if not node.online:
-            raise EvenkeelError(f"{node.name} is offline, so it can be neither held nor drained. Nothing was changed.")
+    for node in nodes:
+        if not cluster.node(node).online:
+            raise EvenkeelError(f"{node} is offline, so it can be neither held nor drained. Nothing was changed.")
     over_ssh = all(node in context.hosts or cluster.node(node).maintenance for node in nodes)
     plan = plan_as_asked(cluster, job.policy, nodes, job.options, over_ssh)
     partial = job.options["partial"]

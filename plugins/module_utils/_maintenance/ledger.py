@@ -21,7 +21,7 @@ _TIMEOUT = 300
 def drained_by(state: NodeState) -> str | None:
     """The role whose drain is not yet undone. A hold taken by hand counts as a person's drain."""
     record = state.records.get(OWNER)
-    return record and record.data.get("by", "drain" if record.state == HELD else None)
+    return record.data.get("by", "drain" if record.state == HELD else None) if record else None
 
 
 def noted(state: NodeState, key: str) -> Any:

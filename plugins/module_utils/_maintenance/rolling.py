@@ -60,9 +60,9 @@ def foresee(job: Job, context: Context) -> Result:
     ]
     _describe(job, plans)
     if blocked := [plan for plan in plans if not plan.complete]:
-        names = name_some([plan.subject_nodes[0] for plan in blocked], 20)
+        stuck = name_some([plan.subject_nodes[0] for plan in blocked], 20)
         first = refusal(blocked[0], ssh_advice(blocked[0], context))
-        raise EvenkeelError(f"Not every node can be drained ({names}). {first}", **first.details)
+        raise EvenkeelError(f"Not every node can be drained ({stuck}). {first}", **first.details)
     # A run that stopped half-way may have left Ceph recovering, which each turn waits for.
     if not begun:
         job.wait(lambda: _reasons_to_keep(job, nodes), "The cluster cannot spare every node", 0)
