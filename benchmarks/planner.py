@@ -180,7 +180,7 @@ def main() -> None:
     our_run(Case("rules", 3, 30, 0))
     for table in arguments.only:
         getattr(benchmark, table)()
-    print(*benchmark.remarks, "Targets missed:" if benchmark.misses else "Every target is met.", sep="\n")
+    print(*benchmark.remarks, "Targets missed:" if benchmark.misses else "No miss in what was run.", sep="\n")
     print("".join(f"- {miss}\n" for miss in benchmark.misses), end="")
 
 
