@@ -6,7 +6,7 @@ import json
 import os
 
 from .._errors import EvenkeelError
-from .._process import run_program
+from .._process import ProgramTimeout, run_program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,7 +88,11 @@ class Host:
 
     def run(self, *argv: str, timeout: float = 180) -> str:
         # Through env, because posix_spawnp searches this process's PATH, which often lacks the sbin folders.
-        done = run_program(["env", "--", *argv], timeout, {**os.environ, "PATH": _search_path(), "LC_ALL": "C.UTF-8"})
+        environment = {**os.environ, "PATH": _search_path(), "LC_ALL": "C.UTF-8"}
+        try:
+            done = run_program(["env", "--", *argv], timeout, environment)
+        except ProgramTimeout:
+            raise EvenkeelError(f"`{' '.join(argv)}` gave no answer in {timeout:g} s.") from None
         if done.status:
             raise EvenkeelError(f"`{' '.join(argv)}` failed: {(done.errors or done.output).strip()[-500:]}")
         return done.output

@@ -18,7 +18,7 @@ from support.guest import wait_for
 
 @pytest.mark.parametrize("group", range(len(SETTINGS)) if THOROUGH else [2])
 def test_admissions(node, modules, group):
-    modules.run("kubelet_cpu", **SETTINGS[group])
+    modules.run("kubelet_cpu", version="1.34", pause_image="localhost/busybox:test", **SETTINGS[group])
     for seed in range(5 * group, 5 * group + 5):
         # Starting containers is slow, so most sequences are judged by the checkpoint.
         check_sequence(node, SETTINGS[group], sequence(random.Random(seed)), runs=seed == 12)
