@@ -55,6 +55,14 @@ def _masked(message: str, secrets: list[str]) -> str:
     return message
 
 
+def _from_survey(name: str, value: object) -> object:
+    """A survey has no lists or mappings, so they come as YAML or JSON text."""
+    try:
+        return yaml.safe_load(str(value)) if isinstance(value, str) else value
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise EvenkeelError(f"{name}: the text is neither YAML nor JSON: {getattr(error, 'problem', error)}.") from None
+
+
 class ControllerAction(ActionBase):
     """Subclasses name their module and define `execute`, importing the libraries that they need inside it."""
 
@@ -116,6 +124,8 @@ class ControllerAction(ActionBase):
 
     def _validated(self, given: dict[str, Any]) -> dict[str, Any]:
         spec = _argument_spec(documented_options(self.module))
+        structured = {name for name, option in spec.items() if "dict" in (option.get("type"), option.get("elements"))}
+        given = {name: _from_survey(name, value) if name in structured else value for name, value in given.items()}
         result = ArgumentSpecValidator(spec, **self.option_rules).validate(given)
         if result.error_messages:
             unknown = ", ".join(sorted(result.unsupported_parameters))

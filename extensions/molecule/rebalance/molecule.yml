@@ -3,7 +3,7 @@ ansible:
   executor:
     args:
       ansible_playbook:
-        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory.yml
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory
 scenario:
   test_sequence:
     - prepare
@@ -12,4 +12,4 @@ scenario:
     - converge
     - idempotence
     - verify
-    - cleanup
+    - destroy

@@ -12,14 +12,14 @@
 - name: Place the guests
   evenkeel.cluster.placement_plan:
     cluster: "{{ place_cluster or place_snapshot.dest }}"
-    guests: "{{ place_guests | from_yaml if place_guests is string else place_guests }}"
+    guests: "{{ place_guests }}"
     strategy: "{{ place_strategy | default(omit) }}"
     make_room: "{{ place_make_room | default(omit) }}"
     keep_failover: "{{ place_keep_failover | default(omit) }}"
     restart_containers: "{{ place_restart_containers | default(omit) }}"
     copy_local_disks: "{{ place_copy_local_disks | default(omit) }}"
-    rules: "{{ (place_rules | from_yaml if place_rules is string else place_rules) or [] }}"
-    domains: "{{ (place_domains | from_yaml if place_domains is string else place_domains) or {} }}"
+    rules: "{{ place_rules }}"
+    domains: "{{ place_domains }}"
     exclude_nodes: "{{ place_exclude_nodes | default(omit) }}"
     memory_ceiling: "{{ place_memory_ceiling | default(omit) }}"
     memory_reserve: "{{ place_memory_reserve | default(omit) }}"

@@ -1,0 +1,3 @@
+---
+restore_rules: "{{ evenkeel_rules | default([], true) }}"
+restore_domains: "{{ evenkeel_domains | default({}, true) }}"
