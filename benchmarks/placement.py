@@ -19,10 +19,13 @@ from peers.measure import format_seconds, print_table
 from peers.reference import make_cluster
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.loading import load_cluster
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.forecasting.outlook import (
+    answer,
+    read_questions,
+)
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.options import read_policy
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.outlook import answer, read_questions
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.placement import place
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.wishes import read_wishes
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.placing.placement import place
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.placing.wishes import read_wishes
 
 MIB = 2**20
 FAMILIES = ("skewed", "mixed", "grown", "rules", "tight")

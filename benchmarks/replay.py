@@ -24,8 +24,8 @@ from peers.reference import shared_file
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.policy import Policy
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.resources import cluster_from_resources
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.goal import RebalanceGoal
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.rebalance import plan_rebalance
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.goal import RebalanceGoal
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.rebalance import plan_rebalance
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.history import apply_node_history
 
 HOSTS = 8

@@ -8,8 +8,8 @@ from ansible_collections.evenkeel.cluster.plugins.module_utils._model.cluster im
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.plan import Plan
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.policy import Policy
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.resources import cluster_from_resources
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.goal import RebalanceGoal
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.rebalance import plan_rebalance
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.goal import RebalanceGoal
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.rebalance import plan_rebalance
 
 from .cases import TARGET_SPREAD, Case, nodes_of
 from .measure import Stopwatch

@@ -10,8 +10,8 @@ class ActionModule(PlanningAction):
     module = "capacity_info"
 
     def execute(self, options: dict[str, Any]) -> dict[str, Any]:
+        from ..module_utils._planner.forecasting.outlook import answer, read_questions
         from ..module_utils._planner.options import read_policy
-        from ..module_utils._planner.outlook import answer, read_questions
         from ..plugin_utils._capacity_text import render_capacity
 
         policy, questions, cluster = read_policy(options), read_questions(options), self.read_cluster(options)

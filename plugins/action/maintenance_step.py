@@ -97,7 +97,7 @@ class ActionModule(MigratingAction, PlanningAction):
 
     def _preview(self, options: dict[str, Any]) -> dict[str, Any]:
         from ..module_utils._maintenance.draining import refusal
-        from ..module_utils._planner.drain import plan_as_asked
+        from ..module_utils._planner.draining.drain import plan_as_asked
         from ..module_utils._planner.options import read_policy, words
 
         if options["role"] != "drain":

@@ -11,8 +11,8 @@ class ActionModule(PlanningAction):
 
     def execute(self, options: dict[str, Any]) -> dict[str, Any]:
         from ..module_utils._planner.options import read_policy
-        from ..module_utils._planner.placement import place, read_strategy
-        from ..module_utils._planner.wishes import read_wishes
+        from ..module_utils._planner.placing.placement import place, read_strategy
+        from ..module_utils._planner.placing.wishes import read_wishes
         from ..plugin_utils._placement import placement_result, render_placements
 
         policy, strategy = read_policy(options), read_strategy(options["strategy"])

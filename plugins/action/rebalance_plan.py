@@ -29,9 +29,9 @@ class ActionModule(PlanningAction):
         return merged
 
     def execute(self, options: dict[str, Any]) -> dict[str, Any]:
-        from ..module_utils._planner.goal import read_goal
+        from ..module_utils._planner.balancing.goal import read_goal
+        from ..module_utils._planner.balancing.rebalance import plan_rebalance
         from ..module_utils._planner.options import read_policy
-        from ..module_utils._planner.rebalance import plan_rebalance
 
         policy, goal, cluster = read_policy(options), read_goal(options), self.read_cluster(options)
 

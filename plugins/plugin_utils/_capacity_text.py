@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from ..module_utils._planner.layout import name_some
+from ..module_utils._planner.constraints.layout import name_some
 from ..module_utils._sizes import MIB, format_size
 from ._preview import listed, wrapped
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from typing import Any
 
 from ..module_utils._model.codec import encode
-from ..module_utils._planner.layout import name_some
-from ..module_utils._planner.placement import Placement
-from ..module_utils._planner.wishes import Wish
+from ..module_utils._planner.constraints.layout import name_some
+from ..module_utils._planner.placing.placement import Placement
+from ..module_utils._planner.placing.wishes import Wish
 from ..module_utils._sizes import GIB, MIB
 from ._preview import listed
 

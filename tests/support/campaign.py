@@ -13,13 +13,13 @@ import numpy as np
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._errors import EvenkeelError
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.assembly import assemble_plan
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.drain import plan_drain
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.goal import RebalanceGoal
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.layout import Layout
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.model import NOWHERE, Model
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.goal import RebalanceGoal
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.rebalance import plan_rebalance
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.constraints.layout import Layout
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.constraints.model import NOWHERE, Model
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.draining.drain import plan_drain
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.options import read_policy
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.ordering import order_moves
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.rebalance import plan_rebalance
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox import client, fetch
 from support.lockstep import InlinePool, Lockstep
 from support.migrating import PERMISSIVE, session, snapshot

@@ -3,8 +3,8 @@
 from collections import Counter
 from itertools import groupby
 
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.goal import read_goal
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.rebalance import plan_rebalance
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.goal import read_goal
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.rebalance import plan_rebalance
 from support.clusters import policy
 
 

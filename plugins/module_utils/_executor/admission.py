@@ -8,8 +8,8 @@ from .._errors import EvenkeelError
 from .._model.cluster import Cluster
 from .._model.plan import Move, Plan
 from .._model.policy import Policy
-from .._planner.capacity import disk_to_copy
-from .._planner.compatibility import migration_mode
+from .._planner.constraints.capacity import disk_to_copy
+from .._planner.constraints.compatibility import migration_mode
 from .._planner.guard import Guard
 from .._proxmox.identity import same_cluster
 from .wording import format_seconds

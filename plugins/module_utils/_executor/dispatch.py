@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from .._model.cluster import Guest
-from .._planner.compatibility import migration_mode
+from .._planner.constraints.compatibility import migration_mode
 from .agenda import Agenda, Job, in_transit
 from .settings import Settings
 from .verdict import Verdict, judge

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from .._model.cluster import Guest
-from .._planner.layout import name_some
+from .._planner.constraints.layout import name_some
 from .agenda import ALREADY_THERE, POSTPONED, Job
 from .flight import Flight
 from .wording import format_seconds, manner

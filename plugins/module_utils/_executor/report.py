@@ -8,7 +8,7 @@ from typing import Any
 
 from .._errors import EvenkeelError
 from .._model.cluster import Guest
-from .._planner.layout import name_some
+from .._planner.constraints.layout import name_some
 from .agenda import ALREADY_THERE, ARRIVED, POSTPONED, TROUBLE, WOULD_MOVE, Agenda, Job
 
 # AWX drops the whole of a result that is larger than 700,000 bytes.

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from .._model.cluster import Cluster, Guest
 from .._model.plan import Plan
-from .._planner.compatibility import local_disks, target_storage
+from .._planner.constraints.compatibility import local_disks, target_storage
 from .._planner.guard import Guard
 from .agenda import in_transit
 

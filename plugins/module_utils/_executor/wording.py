@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .._model.cluster import Guest
-from .._planner.capacity import disk_to_copy
-from .._planner.compatibility import migration_mode
+from .._planner.constraints.capacity import disk_to_copy
+from .._planner.constraints.compatibility import migration_mode
 from .._sizes import format_size
 
 

@@ -13,10 +13,10 @@ from .._model.cluster import Cluster, Guest
 from .._model.codec import encode
 from .._model.loading import plan_to_json
 from .._model.plan import Plan
-from .._planner.drain import plan_as_asked
-from .._planner.evacuation import must_leave
-from .._planner.failback import started_by_ha
-from .._planner.layout import name_some
+from .._planner.constraints.layout import name_some
+from .._planner.draining.drain import plan_as_asked
+from .._planner.draining.evacuation import must_leave
+from .._planner.draining.failback import started_by_ha
 from .hosts import await_maintenance, switch_maintenance, why_no_host
 from .job import Context, Job, Result
 from .ledger import OWNER, drained_by

@@ -16,7 +16,7 @@ from .._model.cluster import Cluster, Guest
 from .._model.plan import Plan
 from .._model.policy import Policy
 from .._model.resources import cluster_from_resources
-from .._planner.layout import name_some
+from .._planner.constraints.layout import name_some
 from .._proxmox.api import Api, ApiError
 from .._proxmox.history import History
 from .._proxmox.reader import read_cluster, refresh

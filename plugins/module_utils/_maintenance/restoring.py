@@ -11,8 +11,8 @@ from .._holds.record import NodeState
 from .._model.cluster import Cluster
 from .._model.loading import plan_to_json
 from .._model.plan import Plan
-from .._planner.failback import about_to_fail_back
-from .._planner.restore import plan_restore
+from .._planner.draining.failback import about_to_fail_back
+from .._planner.draining.restore import plan_restore
 from .ceph import Ceph
 from .hosts import await_maintenance, switch_maintenance, why_no_host
 from .job import Context, Job, Result

@@ -9,7 +9,7 @@ from .._errors import EvenkeelError
 from .._holds.record import HELD
 from .._model.codec import encode
 from .._model.loading import load_plan
-from .._planner.layout import name_some
+from .._planner.constraints.layout import name_some
 from .._planner.options import words
 from .._proxmox.identity import cluster_identity
 from . import draining, restoring, rolling

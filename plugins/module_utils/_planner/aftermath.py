@@ -7,7 +7,7 @@ from functools import cached_property
 
 from .._model.cluster import Cluster
 from .._model.policy import Policy
-from .failover import FailoverCheck
+from .fitting.failover import FailoverCheck
 from .ordering import Schedule
 
 

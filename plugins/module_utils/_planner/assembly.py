@@ -10,12 +10,12 @@ import numpy as np
 
 from .._model.plan import Blocked, Move, NodeLoad, Plan, Spread
 from .._sizes import GIB, format_size
-from .capacity import disk_to_copy
-from .compatibility import migration_mode
-from .layout import Layout
-from .model import Model
+from .constraints.capacity import disk_to_copy
+from .constraints.compatibility import migration_mode
+from .constraints.layout import Layout
+from .constraints.model import Model
+from .constraints.resources import Resource, measure
 from .ordering import Schedule, Step
-from .resources import Resource, measure
 
 NAMED_GUESTS = 5
 MOST_BLOCKED_REASONS = 30

@@ -8,10 +8,10 @@ from copy import copy
 
 from .._model.cluster import Cluster
 from .._model.policy import Policy
-from .compatibility import Purpose
-from .layout import Layout
-from .model import Model
-from .rules import BoundRule
+from .constraints.compatibility import Purpose
+from .constraints.layout import Layout
+from .constraints.model import Model
+from .constraints.rules import BoundRule
 
 
 class Guard:

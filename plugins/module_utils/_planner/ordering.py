@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .capacity import MEMORY
-from .layout import Layout
-from .model import NOWHERE, Model
+from .constraints.capacity import MEMORY
+from .constraints.layout import Layout
+from .constraints.model import NOWHERE, Model
 
 # Each trial copies the layout, so a deadlock that few guests could break is not worth a long search.
 MOST_PARKING_TRIALS = 60

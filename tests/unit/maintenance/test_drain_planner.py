@@ -14,8 +14,8 @@ from ansible_collections.evenkeel.cluster.plugins.module_utils._model.cluster im
     Hold,
     Storage,
 )
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.drain import plan_drain
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.restore import plan_restore
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.draining.drain import plan_drain
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.draining.restore import plan_restore
 from support.clusters import GIB, after_moves, cluster, container, node, policy, vm
 from support.replay import assert_safe_steps, holds, reasons, route
 

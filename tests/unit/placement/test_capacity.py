@@ -14,10 +14,13 @@ from ansible_collections.evenkeel.cluster.plugins.module_utils._model.cluster im
     Storage,
 )
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.loading import load_plan
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.failover import FailoverCheck
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.outlook import answer, read_questions
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.placement import place
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.wishes import read_wishes
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.fitting.failover import FailoverCheck
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.forecasting.outlook import (
+    answer,
+    read_questions,
+)
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.placing.placement import place
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.placing.wishes import read_wishes
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._capacity_text import render_capacity
 from support.clusters import GIB, after_moves, cluster, container, node, policy, vm
 from support.packing_problems import random_problem

@@ -5,12 +5,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.compatibility import Purpose
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.failover import FailoverCheck
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.layout import Layout
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.model import NOWHERE, Model
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.constraints.compatibility import Purpose
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.constraints.layout import Layout
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.constraints.model import NOWHERE, Model
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.fitting.failover import FailoverCheck
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.fitting.packing import (
+    GREEDY,
+    THOROUGH,
+    make_room,
+    pack,
+)
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.ordering import order_moves
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.packing import GREEDY, THOROUGH, make_room, pack
 from support.clusters import GIB, cluster, node, policy, vm
 from support.packing_problems import Problem, random_problem
 

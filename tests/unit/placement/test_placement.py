@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._errors import EvenkeelError
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.cluster import HaRule, Hold, Storage
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner import packing
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.fitting import packing
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.guard import Guard
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.placement import STRATEGIES, place
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.wishes import read_wishes
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.placing.placement import STRATEGIES, place
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.placing.wishes import read_wishes
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._placement import placement_result
 from support.clusters import GIB, after_moves, cluster, container, node, policy, vm
 from support.packing_problems import random_problem

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._errors import EvenkeelError
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.wishes import read_wishes
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.placing.wishes import read_wishes
 
 CLEAN = {
     "name": "web",

@@ -3,8 +3,8 @@
 import pytest
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.policy import Policy
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.goal import RebalanceGoal
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.rebalance import plan_rebalance
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.goal import RebalanceGoal
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.rebalance import plan_rebalance
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.history import History
 from support.reading import read, read_described
 from support.simulator import cluster, node, simulate, storage, vm

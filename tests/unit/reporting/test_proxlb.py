@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ansible_collections.evenkeel.cluster.plugins.filter.from_proxlb import from_proxlb
 from ansible_collections.evenkeel.cluster.plugins.module_utils._errors import EvenkeelError
-from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.goal import read_goal
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.balancing.goal import read_goal
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.options import read_policy
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._proxlb import convert_proxlb, convert_settings
 
