@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import warnings
 from contextlib import suppress
 from typing import Any
+
+from ansible.utils.display import Display
 
 from ..module_utils._proxmox.options import ENVIRONMENT, SECRETS, check_loopback
 from ._controller import ControllerAction
@@ -23,6 +26,10 @@ class ProxmoxAction(ControllerAction):
 
         if self.environment().get("EVENKEEL_REHEARSAL"):
             check_loopback(options)
+        if options["validate_certs"] is False:
+            # Ansible reports urllib3's own warning as a fault of the plugin.
+            warnings.filterwarnings("ignore", "Unverified HTTPS request")
+            Display().warning("validate_certs is off, so the API host's identity is not checked.")
         ca_path = options["ca_path"] and str(self.locate(options["ca_path"]))
         client = connect({**options, "ca_path": ca_path})
         client.prefer_quorate_host()
