@@ -1,4 +1,4 @@
-"""Sizes as people type and read them."""
+"""Sizes and counts as people type and read them."""
 
 from __future__ import annotations
 
@@ -29,3 +29,7 @@ def format_size(size: float) -> str:
         if abs(size) >= unit:
             return f"{size / unit:.1f} {name}"
     return f"{size / MIB:.0f} MiB"
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

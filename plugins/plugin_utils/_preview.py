@@ -121,7 +121,7 @@ def _nodes(plan: Plan) -> list[str]:
     header = ["Node", "Size", *(_clipped(wording.resource_name(name), 12) for name in resources), "Guests", ""]
     lines = _table(header, rows, "<>" + "<" * (len(resources) + 1))
     if hidden := len(plan.nodes) - len(shown):
-        lines.append(f"... and {wording.counted(hidden, 'more node')}, in the plan and its report.")
+        lines.append(f"... and {wording.count_of(hidden, 'more node')}, in the plan and its report.")
     return lines
 
 
@@ -149,5 +149,5 @@ def _moves(plan: Plan) -> list[str]:
     shown = _foremost(plan.moves, MAX_MOVES, lambda move: (move.mode == "restart", move.disk > 0))
     lines = _table(["Wave", "Guest", "From", "To", "Memory", "How", "Why"], list(map(_move_row, shown)), "><<<><")
     if hidden := len(plan.moves) - len(shown):
-        lines.append(f"... and {wording.counted(hidden, 'more move')}, in the plan and its report.")
+        lines.append(f"... and {wording.count_of(hidden, 'more move')}, in the plan and its report.")
     return [*lines, "", *wrapped(wording.totals(plan)), *wrapped(wording.cost_verdict(plan))]

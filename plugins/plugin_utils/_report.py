@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from ..module_utils._model.plan import Plan
-from ..module_utils._sizes import GIB, format_size
+from ..module_utils._sizes import GIB, count_of, format_size
 from . import _estimate as estimate
 from . import _wording as wording
 
@@ -30,6 +30,7 @@ def render_report(plan: Plan, bandwidth: int = GIB) -> str:
     page = environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
         plan=plan,
         wording=wording,
+        count_of=count_of,
         estimate=estimate,
         resources=wording.resources(plan),
         ceilings={name: getattr(plan.policy, f"{name}_ceiling") for name in ("memory", "cpu", "storage")},

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime, timezone
 
 from ..module_utils._model.plan import Blocked, Move, NodeLoad, Plan, Spread
-from ..module_utils._sizes import format_size
+from ..module_utils._sizes import count_of, format_size
 
 NAMED_GUESTS = 5
 _YEAR_9999 = 253_370_764_800
@@ -17,10 +17,6 @@ def printable(text: str) -> str:
     if line.isprintable():
         return line
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def resource_name(resource: str) -> str:
@@ -68,9 +64,9 @@ def totals(plan: Plan) -> str:
     waves = len({move.wave for move in plan.moves})
     restarts = sum(move.mode == "restart" for move in plan.moves)
     return (
-        f"{counted(len(plan.moves), 'move')} in {counted(waves, 'wave')}"
+        f"{count_of(len(plan.moves), 'move')} in {count_of(waves, 'wave')}"
         + (f", copying {copied}. " if copied else ". ")
-        + (f"{counted(restarts, 'container')} will restart." if restarts else "No guest restarts.")
+        + (f"{count_of(restarts, 'container')} will restart." if restarts else "No guest restarts.")
     )
 
 

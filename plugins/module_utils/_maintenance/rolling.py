@@ -9,10 +9,10 @@ from .._errors import EvenkeelError
 from .._holds.record import HELD, RELEASED, NodeState, one_line
 from .._model.loading import plan_to_json
 from .._model.plan import Plan
-from .._planner.assembly import count_of
 from .._planner.constraints.layout import name_some
 from .._planner.draining.drain import plan_as_asked
 from .._planner.draining.restore import once_restored
+from .._sizes import count_of
 from .ceph import Ceph
 from .draining import not_empty, occupants, refusal, ssh_advice
 from .hosts import why_no_host

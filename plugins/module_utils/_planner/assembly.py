@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._model.plan import Blocked, Move, NodeLoad, Plan, Spread
-from .._sizes import GIB, format_size
+from .._sizes import GIB, count_of, format_size
 from .constraints.capacity import disk_to_copy
 from .constraints.compatibility import migration_mode
 from .constraints.layout import Layout
@@ -90,10 +90,6 @@ def blocked_guests(model: Model, reasons: dict[int, str]) -> list[Blocked]:
     if rest := [unit for _, found in ranked[MOST_BLOCKED_REASONS:] for unit in found]:
         ranked[MOST_BLOCKED_REASONS:] = [("further reasons, too many to list", rest)]
     return [blocked_by(model, "guest", reason, found) for reason, found in ranked]
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def describe_moves(schedule: Schedule) -> str:

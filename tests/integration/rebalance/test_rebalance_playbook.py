@@ -72,10 +72,11 @@ def test_the_guides_rules_with_survey_strings_and_a_name_that_looks_like_a_templ
         "rebalance_cluster=saved.json rebalance_keep_failover=no rebalance_max_moves=9 rebalance_balance=Memory,cpu"
     )
 
-    run = run_playbook(PLAYBOOK, "-e", "@rules.yml", "-e", survey, cwd=tmp_path)
+    run = run_playbook(PLAYBOOK, "-e", "@rules.yml", "-e", survey, "-e", "rebalance_report=true", cwd=tmp_path)
 
     assert run.status == 0 and "repairs rule databases" in run.output, run.output
     assert "{{ 6 * 7 }} (102)" in run.output
+    assert "{{ 6 * 7 }}" in (tmp_path / "evenkeel-report.html").read_text()
 
 
 def test_bad_input_gets_one_clear_error(tmp_path):
@@ -101,4 +102,5 @@ def test_the_demo_evens_out_its_cluster_and_writes_a_report(tmp_path):
     run = run_playbook("evenkeel.cluster.demo", cwd=tmp_path, env={"PROXMOX_HOST": "127.0.0.1:1"})
 
     assert run.status == 0 and "Balanced: the memory spread" in run.output, run.output
+    assert page_examples("README.md", "text")[0] in run.output
     assert "<html" in (tmp_path / "evenkeel-report.html").read_text()

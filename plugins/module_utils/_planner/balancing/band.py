@@ -48,7 +48,7 @@ class Band:
     def holds(self, where: np.ndarray) -> bool:
         loads = self.resource.loads(where)
         inside = self.size > 0
-        level = (loads[inside] / self.size[inside]).min() if inside.any() else np.float64(0)
+        level = np.array((loads[inside] / self.size[inside]).min() if inside.any() else 0.0)
         return bool(self.needs(loads, level)[0].max() <= MARGIN)
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._model.plan import Blocked, Spread
-from ..assembly import blocked_by, blocked_guests, count_of, describe_moves
+from ..._sizes import count_of
+from ..assembly import blocked_by, blocked_guests, describe_moves
 from ..constraints.breaches import explain_breach
 from ..constraints.capacity import CPU
 from ..constraints.layout import name_some

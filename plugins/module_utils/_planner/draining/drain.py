@@ -12,8 +12,8 @@ from ..._errors import EvenkeelError
 from ..._model.cluster import Cluster
 from ..._model.plan import Blocked, Move, Plan
 from ..._model.policy import Policy
-from ..._sizes import format_size
-from ..assembly import assemble_plan, blocked_guests, count_of, describe_moves
+from ..._sizes import count_of, format_size
+from ..assembly import assemble_plan, blocked_guests, describe_moves
 from ..constraints.capacity import disk_to_copy
 from ..constraints.compatibility import Purpose, local_disks
 from ..constraints.layout import Layout, name_some

@@ -8,8 +8,9 @@ from dataclasses import replace
 from ..._model.cluster import Cluster
 from ..._model.plan import Plan
 from ..._model.policy import Policy
+from ..._sizes import count_of
 from ..aftermath import once_moved
-from ..assembly import assemble_plan, blocked_guests, count_of, describe_moves
+from ..assembly import assemble_plan, blocked_guests, describe_moves
 from ..constraints.compatibility import Purpose
 from ..constraints.layout import Layout, name_some
 from ..constraints.model import Model

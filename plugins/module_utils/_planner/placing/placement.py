@@ -11,7 +11,8 @@ from ..._errors import EvenkeelError
 from ..._model.cluster import Cluster
 from ..._model.plan import Plan
 from ..._model.policy import Policy
-from ..assembly import assemble_plan, count_of, describe_moves
+from ..._sizes import count_of
+from ..assembly import assemble_plan, describe_moves
 from ..constraints.capacity import GUESTS, MEMORY
 from ..constraints.compatibility import Purpose, ties
 from ..constraints.layout import Layout, name_some
