@@ -36,6 +36,8 @@ class Effort(NamedTuple):
     cells: int
     # Whether to make the obvious moves many at a time, before the search proper.
     stride: bool = False
+    # The part of the levels to leave out at either end, where nearly every node has to end at the same share.
+    inset: float = 0.0
 
 
 class Moves(NamedTuple):
@@ -70,7 +72,7 @@ class Beam:
         self._tracks = []
         for band in bands:
             loads = band.resource.loads(layout.where)
-            estimate = Estimate(band, self._queue, scope.price, loads, effort.cells)
+            estimate = Estimate(band, self._queue, scope.price, loads, effort.cells, effort.inset)
             self._tracks.append(Track.first(estimate, loads, self._places))
 
     def run(self, best: float = np.inf) -> list[np.ndarray]:

@@ -47,11 +47,12 @@ class Estimate:
     Knapsack tables give the surcharge, so a search sees early which sums a node's guests can and cannot make.
     """
 
-    def __init__(self, band: Band, queue: Queue, cost: np.ndarray, loads: np.ndarray, cells: int) -> None:
+    def __init__(self, band: Band, queue: Queue, cost: np.ndarray, loads: np.ndarray, cells: int, inset: float) -> None:
         self.band, self.weight = band, band.resource.weight
         self.rate = _least_rate(self.weight[queue.units], cost[queue.units])
         self.heaviest = float(self.weight[queue.units].max(initial=0))
-        self.reach = band.reach(loads)
+        low, high = band.reach(loads)
+        self.reach = low + inset * (high - low), high - inset * (high - low)
         self.levels = np.linspace(*self.reach, 32)
         shed, gain = band.needs(loads, self.levels)
         likely = np.maximum(shed.sum(axis=1), gain.sum(axis=1)).argmin()

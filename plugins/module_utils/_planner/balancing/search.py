@@ -29,6 +29,9 @@ BRANCH_ONLY = {
     "mip_heuristic_effort": 0.0,
     **{f"mip_heuristic_run_{name}": False for name in ("rins", "rens", "root_reduced_cost", "feasibility_jump")},
 }
+# A beam that has spent this many times the bound has gone astray, and starts again without the extreme levels.
+ASTRAY = 2.5
+INSET = 0.15
 MOST_CANDIDATES = 6
 
 
@@ -61,8 +64,7 @@ class Search:
 
     def cheapest(self, bands: list[Band], thorough: bool = True) -> Schedule | None:
         several = len(bands) > 1 and self._size > PROVEN_SIZE
-        effort = effort_for(len(self._units), int(self.scope.nodes.sum()), thorough and not several)
-        layouts = Beam(self.start, bands, self.scope, effort).run()
+        layouts = self._beam(bands, thorough and not several)
         best = self._first_runnable(layouts, bands)
         # The beam's estimate is sharp only where a guest costs about what it weighs.
         blunt = thorough and self._size <= DIVED_SIZE and not (layouts and self._priced_by_weight(bands[0]))
@@ -83,6 +85,15 @@ class Search:
             return None
         schedule = order_moves(self.model, where)
         return schedule if not schedule.stuck and self._acceptable(schedule) else None
+
+    def _beam(self, bands: list[Band], thorough: bool) -> list[np.ndarray]:
+        effort = effort_for(len(self._units), int(self.scope.nodes.sum()), thorough)
+        beam = Beam(self.start, bands, self.scope, effort)
+        if not thorough or effort.stride:
+            return beam.run()
+        # An extreme level can look cheap enough to fill the beam, though no sums of guests meet it.
+        patience = np.inf if self.scope.duties else ASTRAY * (self.bound(bands) + 5 * MOVE_COST)
+        return beam.run(patience) or Beam(self.start, bands, self.scope, effort._replace(inset=INSET)).run()
 
     def _first_runnable(self, layouts: list[np.ndarray], bands: list[Band]) -> Schedule | None:
         return next(filter(None, (self.runnable(where, bands) for where in layouts[:MOST_CANDIDATES])), None)
