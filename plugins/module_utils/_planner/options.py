@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from typing import Any
 
 from .._errors import EvenkeelError
@@ -72,7 +73,7 @@ def node_sets(value: object, what: str) -> dict[str, list[str]]:
 
 def one_word(value: object, what: str) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int)):
-        raise EvenkeelError(f"{what}: expected a name or a number, not {str(value)[:60]}.")
+        raise EvenkeelError(f"{what}: expected a name or a number, not {reprlib.repr(value)[:60]}.")
     return str(value).strip()
 
 
