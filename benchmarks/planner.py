@@ -13,7 +13,7 @@ from statistics import mean, median
 from peers.cases import FAMILIES, Case
 from peers.environments import PeerMissing
 from peers.measure import format_seconds, print_table
-from peers.optimum import optimum
+from peers.optimum import branched_bound, optimum
 from peers.ours import our_run, peak_bytes
 from peers.planners import PEERS, has_run, peer_runs, time_limit
 
@@ -78,7 +78,7 @@ class Benchmark:
             proven += exact["status"] != "unproven"
             if exact["status"] == "infeasible" or not run["reached"]:
                 continue
-            bound = exact["cost"] if exact["status"] == "optimal" else exact["bound"]
+            bound = exact["cost"] if exact["status"] == "optimal" else max(exact["bound"], branched_bound(case))
             ratios.append(run["cost"] / bound if run["cost"] else 1)
             found = "" if exact["status"] == "optimal" else f"'s bound (HiGHS's best plan costs {exact['cost']})"
             self.expect(case, ratios[-1] <= allowed, f"{run['cost']:.1f} is {ratios[-1]:.3f} x the optimum{found}")

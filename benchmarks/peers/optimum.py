@@ -25,13 +25,33 @@ def optimum(case: Case) -> dict:
     return cached(f"optimum/{case.key}", lambda: solve(case.resources(), case.balance))
 
 
-def solve(resources: list[dict], balance: list[str]) -> dict:
+def branched_bound(case: Case) -> float:
+    """The cheapest relaxation with the largest guest whole. HiGHS can run out of time before it branches on that."""
+    resources = case.resources()
+    model, on = _build(resources, case.balance)
+    model.setOptionValue("solve_relaxation", True)
+    bounds = []
+    for chosen in on[max(guests_of(resources), key=lambda guest: guest["mem"])["vmid"]].values():
+        row = model.addConstr(chosen == 1)
+        model.run()
+        if model.getModelStatus() != highspy.HighsModelStatus.kInfeasible:
+            bounds.append(model.getInfo().objective_function_value)
+        model.removeConstr(row)
+    return min(bounds)
+
+
+def _build(resources: list[dict], balance: list[str]) -> tuple[highspy.Highs, dict]:
     model = highspy.Highs()
     model.silent()
     on = _placement(model, resources)
     _add_rules(model, on, resources)
     for resource in balance:
         _add_band(model, on, resources, resource)
+    return model, on
+
+
+def solve(resources: list[dict], balance: list[str]) -> dict:
+    model, on = _build(resources, balance)
     # HiGHS's own limit is in wall time, which would make the bound depend on how busy the machine is.
     deadline = time.process_time() + CPU_SECONDS
     model.cbMipInterrupt.subscribe(lambda event: event.interrupt(time.process_time() > deadline))

@@ -30,6 +30,8 @@ CORE_CHOICES = 400
 CORE_STEPS = 16
 # A step that adds more than this says that the core lacks a choice.
 LEAP = 4.0
+# A finish is given up once it costs this much more than the relaxation.
+HOPELESS = 1.1
 MOSTLY = 0.7
 FINISH = Effort(width=12, units=16, cells=128)
 
@@ -151,7 +153,7 @@ class Dive:
         chosen = program.away & (solution.values > MOSTLY)
         start.move(program.unit[chosen], program.node[chosen])
         scope = self._scope.after_moving(program.unit[chosen])
-        best = min((cost for cost, _ in self._found), default=np.inf) - program.price[chosen].sum()
+        best = min([HOPELESS * (solution.cost + 20), *(cost for cost, _ in self._found)]) - program.price[chosen].sum()
         for where in Beam(start, self._bands, scope, FINISH).run(best)[:1]:
             self._found.append((scope.price[where != program.model.home].sum(), where))
 
