@@ -1,5 +1,6 @@
 """The main job and its guides, through ansible-playbook against the simulator."""
 
+import html
 import json
 
 import yaml
@@ -76,7 +77,7 @@ def test_the_guides_rules_with_survey_strings_and_a_name_that_looks_like_a_templ
 
     assert run.status == 0 and "repairs rule databases" in run.output, run.output
     assert "{{ 6 * 7 }} (102)" in run.output
-    assert "{{ 6 * 7 }}" in (tmp_path / "evenkeel-report.html").read_text()
+    assert "{{ 6 * 7 }}" in html.unescape((tmp_path / "evenkeel-report.html").read_text())
 
 
 def test_bad_input_gets_one_clear_error(tmp_path):
