@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.constraints.compatibility import Purpose
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.constraints.layout import Layout
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.constraints.model import NOWHERE, Model
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.fitting.counting import in_doubt
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.fitting.failover import FailoverCheck
 from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.fitting.packing import (
     GREEDY,
@@ -74,6 +75,30 @@ def test_failover_agrees_with_brute_force(seed):
         assert (failure.absorbed and not failure.stranded.size) == survives
         assert failure.absorbed or failure.packing.impossible
     assert check.proven() == all(failure.absorbed for failure in failures)
+
+
+def test_units_that_counting_leaves_in_no_doubt_fit_however_badly_they_are_placed():
+    certain = 0
+    for seed in range(300):
+        rng = random.Random(seed)
+        nodes = [node(f"n{index}", rng.randint(20, 90), cpus=rng.choice([16, 48])) for index in range(4)]
+        guests = [vm(100 + index, "", rng.randint(1, 12), cpus=rng.randint(1, 4)) for index in range(20)]
+        layout = Layout(Model(cluster(nodes, guests), policy(memory_ceiling=100, vcpu_ratio=1)))
+        if in_doubt(layout, np.arange(20), layout.model.open).size:
+            continue
+        certain += 1
+        for unit in np.argsort(layout.model.takes[:, 0]).tolist():
+            targets = np.flatnonzero(layout.targets(unit)).tolist()
+            assert targets, seed
+            layout.move(unit, rng.choice(targets))
+    assert 30 < certain < 270
+
+
+def test_counting_leaves_guests_with_rules_in_doubt():
+    guests = [vm(100 + index, "", 1) for index in range(5)]
+    rules = [{"type": "apart", "guests": [100, 101]}, {"type": "only_on", "guests": [103], "nodes": ["A"]}]
+    model = Model(cluster([node("A", 100), node("B", 100)], guests), policy(rules=rules))
+    assert in_doubt(Layout(model), np.arange(5), model.open).tolist() == [0, 1, 3]
 
 
 @pytest.mark.parametrize("effort", [GREEDY._replace(swaps=THOROUGH.swaps), THOROUGH._replace(swaps=0, evictions=0)])

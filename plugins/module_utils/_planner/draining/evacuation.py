@@ -83,7 +83,7 @@ def _pack(start: Layout, units: np.ndarray, move_others: bool) -> Packing:
     names = ["memory"] if model.policy.cpu_ceiling else ["memory", "cpu"]
     packing = pack(start, units, Even(model, [measure(model, name, "used") for name in names]))
     # Moving others only gathers the free memory in fewer places, so that search is in vain where the sum is too small.
-    needed = model.takes[units[model.allowed[units].any(axis=1)], MEMORY].sum()
+    needed = model.takes[units[model.movable[units]], MEMORY].sum()
     hopeful = needed <= np.maximum(start.room[model.open, MEMORY], 0).sum()
     return make_room(packing, units) if move_others and hopeful else packing
 

@@ -1,4 +1,4 @@
-"""Proofs by counting that some units cannot all be placed. They are quick at any size, but miss some cases."""
+"""Proofs by counting that some units can or cannot all be placed. They are quick at any size, but miss some cases."""
 
 from __future__ import annotations
 
@@ -30,6 +30,26 @@ def exceeds_room(base: Layout, units: np.ndarray, usable: np.ndarray, before: La
             return True
     # What was there before may break rules.
     return before is None and (_too_crowded(base, units, usable) or _too_few_domains(base, units, usable))
+
+
+def in_doubt(layout: Layout, units: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """Of units that are off the usable nodes, those to find a place for. The rest are then sure of one.
+
+    A node refuses a unit that no rule binds only once it has less room than the largest unit needs. So if the nodes
+    can take the weight of all units and each keep that much room, one of them will always say yes.
+    """
+    model = layout.model
+    needs, rooms = np.maximum(model.takes[units], model.frees[units]), layout.room[usable]
+    limited = needs.any(axis=0) & np.isfinite(rooms).any(axis=0)
+    if model.marks.crowd_marks or not limited.any():
+        return units
+    needs, rooms = needs[:, limited], rooms[:, limited]
+    # Any scale keeps the proof. This one lets the scarcest dimension decide.
+    scale = np.maximum(np.minimum(rooms, needs.sum(axis=0)).clip(0).sum(axis=0), ROUNDING)
+    absorbed = ((rooms - needs.max(axis=0)) / scale).min(axis=1).clip(0).sum()
+    if absorbed < (needs / scale).max(axis=1).sum():
+        return units
+    return units[model.marks.carries[units].any(axis=1) | ~model.allowed[units][:, usable].all(axis=1)]
 
 
 def _too_crowded(base: Layout, units: np.ndarray, usable: np.ndarray) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..constraints.capacity import MEMORY
 from ..constraints.layout import Layout
 from ..constraints.model import NOWHERE
+from .counting import in_doubt
 from .packing import QUICK, Effort, Packing, lifted, pack
 
 # Bounds the memory of the layouts that are stacked to try many outages at once.
@@ -44,14 +45,14 @@ def units_on(layout: Layout, nodes: np.ndarray) -> np.ndarray:
 
 def judge(layout: Layout, outages: list[Outage], effort: Effort) -> Iterator[Outage]:
     """Settle outages in order, and only as far as the caller reads."""
-    hard = [outage for outage in outages if outage.units.size]
+    doubts = (replace(outage, units=in_doubt(layout, outage.units, outage.usable)) for outage in outages)
+    hard = {number: outage for number, outage in enumerate(doubts) if outage.units.size}
     for score in (_roomiest, _tightest):
         if len(hard) >= _FEWEST_STACKED:
-            tried = place_side_by_side(layout, hard, score)
-            hard = [outage for some, fits, _ in tried for outage, fit in zip(some, fits) if not fit]
-    unsettled = set(map(id, hard))
-    for outage in outages:
-        if id(outage) in unsettled:
+            fits = np.concatenate([fits for _, fits, _ in place_side_by_side(layout, list(hard.values()), score)])
+            hard = {number: outage for (number, outage), fit in zip(hard.items(), fits) if not fit}
+    for number, outage in enumerate(outages):
+        if number in hard:
             survivors = lifted(layout, units_on(layout, outage.dead))
             outage.packing = pack(survivors, outage.units, effort=effort, usable=outage.usable)
             # A search that ends in doubt is the slowest kind, and the next is likely to end so too.
