@@ -22,8 +22,9 @@ MOST_CHOICES = 16_000
 GIANT = 0.1
 # For each descent: a unit's likeliest choice is taken without trying others if it adds no more than this.
 ALLOWANCES = (0.5, 2.0)
-# A descent ends once a plan is this near to its relaxation.
+# A descent ends once a plan is this near to its relaxation, and the dive once it is this near to the first.
 NEAR = 1.01
+GOOD = 1.02
 # For every eight nodes: the work to do, and the choices and steps of one core.
 WORK = 3e5
 CORE_CHOICES = 400
@@ -120,6 +121,7 @@ class Dive:
         # No plan costs less than the relaxation, as long as that leaves out no choice.
         self.bound = self._whole.solution.cost - 1e-5 if self._whole.solution and offered.all() else 0.0
         self._found: list[tuple[float, np.ndarray]] = []
+        self._good = GOOD * self._whole.solution.cost if self._whole.solution else 0.0
         self._work = WORK * self._scale
 
     def layouts(self) -> list[np.ndarray]:
@@ -133,14 +135,20 @@ class Dive:
         for allowance in ALLOWANCES:
             whole.refix(settled)
             self._descend(allowance)
+            if self._best <= self._good:
+                break
         return [where for _, where in sorted(self._found, key=lambda entry: entry[0])]
+
+    @property
+    def _best(self) -> float:
+        return min((cost for cost, _ in self._found), default=np.inf)
 
     def _descend(self, allowance: float) -> None:
         whole = self._whole
         while whole.solution and whole.work < self._work * (1 if self._found else 3):
             self._finish(whole.solution)
-            split, best = whole.split(), min((cost for cost, _ in self._found), default=np.inf)
-            if not split.size or best <= whole.solution.cost * NEAR:
+            split = whole.split()
+            if not split.size or self._best <= max(whole.solution.cost * NEAR, self._good):
                 return
             if decided := self._settle_in_core(whole.solution, allowance):
                 whole.refix(whole.fixed + decided)
@@ -153,7 +161,7 @@ class Dive:
         chosen = program.away & (solution.values > MOSTLY)
         start.move(program.unit[chosen], program.node[chosen])
         scope = self._scope.after_moving(program.unit[chosen])
-        best = min([HOPELESS * (solution.cost + 20), *(cost for cost, _ in self._found)]) - program.price[chosen].sum()
+        best = min(HOPELESS * (solution.cost + 20), self._best) - program.price[chosen].sum()
         for where in Beam(start, self._bands, scope, FINISH).run(best)[:1]:
             self._found.append((scope.price[where != program.model.home].sum(), where))
 

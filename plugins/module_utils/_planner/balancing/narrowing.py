@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -31,8 +32,14 @@ def narrow(
             break
         else:
             failed = figure
-        figure = (failed + now) / 2 if now - failed > PRECISION else failed
+        figure = _between(failed, now, target) if now - failed > PRECISION else failed
     return best
+
+
+def _between(failed: float, met: float, target: float) -> float:
+    """Halfway on a logarithmic scale, since a target is seldom missed by much."""
+    origin = target - PRECISION
+    return origin + math.sqrt((failed - origin) * (met - origin))
 
 
 def even_bands(resources: list[Resource], spreads: list[float], nodes: np.ndarray) -> list[Band]:

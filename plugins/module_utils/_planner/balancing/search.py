@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -63,20 +64,21 @@ class Search:
         return Search(Layout(self.model), scope, self._acceptable)
 
     def cheapest(self, bands: list[Band], thorough: bool = True) -> Schedule | None:
+        bound = cache(lambda: self.bound(bands))
         several = len(bands) > 1 and self._size > PROVEN_SIZE
-        layouts = self._beam(bands, thorough and not several)
+        layouts = self._beam(bands, thorough and not several, bound)
         best = self._first_runnable(layouts, bands)
+
+        def improvable() -> bool:
+            return bound() < (best.cost if best else np.inf) - 1e-6
+
         # The beam's estimate is sharp only where a guest costs about what it weighs.
         blunt = thorough and self._size <= DIVED_SIZE and not (layouts and self._priced_by_weight(bands[0]))
-        dives = self._size > PROVEN_SIZE and not self.scope.duties and (several or blunt)
-        solves = thorough and self._size <= (PROVEN_SIZE if best else RESCUED_SIZE)
-        if not self._size or not (dives or solves) or self.bound(bands) >= (best.cost if best else np.inf) - 1e-6:
-            return best
-        if dives:
+        if (several or blunt) and self._size > PROVEN_SIZE and not self.scope.duties and improvable():
             dive = Dive(self.start, bands, self.scope, self._units)
             self.proven_bound = dive.bound
             best = _cheaper(best, self._first_runnable(dive.layouts(), bands))
-        if solves and not (dives and best):
+        if thorough and 0 < self._size <= (PROVEN_SIZE if best else RESCUED_SIZE) and improvable():
             best = _cheaper(best, self._solve(bands, best))
         return best
 
@@ -86,13 +88,13 @@ class Search:
         schedule = order_moves(self.model, where)
         return schedule if not schedule.stuck and self._acceptable(schedule) else None
 
-    def _beam(self, bands: list[Band], thorough: bool) -> list[np.ndarray]:
+    def _beam(self, bands: list[Band], thorough: bool, bound: Callable[[], float]) -> list[np.ndarray]:
         effort = effort_for(len(self._units), int(self.scope.nodes.sum()), thorough)
         beam = Beam(self.start, bands, self.scope, effort)
         if not thorough or effort.stride:
             return beam.run()
         # An extreme level can look cheap enough to fill the beam, though no sums of guests meet it.
-        patience = np.inf if self.scope.duties else ASTRAY * (self.bound(bands) + 5 * MOVE_COST)
+        patience = np.inf if self.scope.duties else ASTRAY * (bound() + 5 * MOVE_COST)
         return beam.run(patience) or Beam(self.start, bands, self.scope, effort._replace(inset=INSET)).run()
 
     def _first_runnable(self, layouts: list[np.ndarray], bands: list[Band]) -> Schedule | None:
