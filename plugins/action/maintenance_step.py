@@ -15,6 +15,7 @@ from ..plugin_utils._planning import PlanningAction
 from ..plugin_utils._preview import render_preview
 
 _SET_BY_THE_ROLE = {"role", "step", "context", "previous", "node"}
+_SET_FOR_EVERY_ROLE = {"rules", "domains"}
 
 
 class ActionModule(MigratingAction, PlanningAction):
@@ -32,14 +33,14 @@ class ActionModule(MigratingAction, PlanningAction):
         )
         given |= {name: value for name, value in lookup.run([], self._variables)[0].items() if value not in (None, "")}
         for option in documented_options(self.module).keys() - _SET_BY_THE_ROLE:
-            variable = f"{given.get('role')}_{option}"
-            if variable in self._variables and (value := self._value_of(variable)) not in (None, ""):
-                given[option] = value
+            for prefix in ["evenkeel"] * (option in _SET_FOR_EVERY_ROLE) + [given.get("role")]:
+                variable = f"{prefix}_{option}"
+                if variable in self._variables and (value := self._value_of(variable)) not in (None, ""):
+                    given[option] = value
         return given
 
     def execute(self, options: dict[str, Any]) -> dict[str, Any]:
         from ..module_utils._executor.settings import read_settings
-        from ..module_utils._maintenance.hosts import is_simulator
         from ..module_utils._maintenance.job import Context, Job
         from ..module_utils._maintenance.steps import run_step, survey
         from ..module_utils._planner.options import read_policy
@@ -54,13 +55,9 @@ class ActionModule(MigratingAction, PlanningAction):
         with closing(self.connect(options)) as api:
             session = self.session(api, settings)
             job = Job(options["role"], options, policy, session, lambda plan: self.show(render_preview(plan)), approved)
-            if self.environment().get("EVENKEEL_REHEARSAL") and not is_simulator(api):
-                raise EvenkeelError(
-                    "This is a rehearsal, since EVENKEEL_REHEARSAL is set, but api_host is no simulator."
-                )
             if context is None:
                 return self._tasks_file(options) | survey(job, self._variables["groups"]["all"])
-            return self.with_diff(run_step(job, options["step"], context, options["node"], options["previous"] or {}))
+            return self.reported(run_step(job, options["step"], context, options["node"], options["previous"] or {}))
 
     def _value_of(self, variable: str) -> Any:
         try:

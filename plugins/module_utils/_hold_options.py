@@ -12,6 +12,7 @@ from ._errors import EvenkeelError
 from ._holds.connect import PLATFORMS, STATE_DIR, connect
 from ._holds.keeper import Keeper
 from ._proxmox import options as proxmox_options
+from ._proxmox.simulation import REHEARSAL, check_address, check_simulator
 
 
 def argument_spec(env_fallback: Callable[..., str]) -> dict[str, Any]:
@@ -49,15 +50,26 @@ def _proxmox_api(options: dict[str, Any]) -> Any:
     """None stands for pvesh."""
     from shutil import which
 
+    rehearsal = os.environ.get(REHEARSAL)
     if not any(options["api_host"] or []) and which("pvesh"):
+        if rehearsal:
+            from ._holds.platform import Deadline
+            from ._holds.proxmox import Pvesh
+
+            check_simulator(Pvesh(Deadline(options["timeout"])), "this host's pvesh")
         return None
+    if rehearsal:
+        check_address(options)
     try:
         from ._proxmox.client import connect as connect_api
 
-        return connect_api(options)
+        api = connect_api(options)
     except ModuleNotFoundError as error:
         command = shlex.join([sys.executable, "-m", "pip", "install", "proxmoxer", "requests"])
         raise EvenkeelError(
             f"This host lacks the Python library {error.name}. Run the task on the controller with "
             f"ansible_python_interpreter set to ansible_playbook_python, or run: {command}"
         ) from error
+    if rehearsal:
+        check_simulator(api)
+    return api

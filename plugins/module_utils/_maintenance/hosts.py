@@ -11,12 +11,6 @@ from .._proxmox.api import Api
 from .._proxmox.identity import cluster_identity, same_cluster
 from .job import Context, Job
 
-_SIMULATOR_REPOID = b"evenkeel".hex()
-
-
-def is_simulator(api: Api) -> bool:
-    return api.get("/version").get("repoid") == _SIMULATOR_REPOID
-
 
 def candidates(nodes: Collection[str], inventory: Collection[str], named: Mapping[str, Any]) -> list[dict[str, str]]:
     """A node may be the host that the user names for it, or else any host of its name, with or without a domain."""

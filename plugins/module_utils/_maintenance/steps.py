@@ -12,8 +12,9 @@ from .._model.loading import load_plan
 from .._planner.constraints.layout import name_some
 from .._planner.options import words
 from .._proxmox.identity import cluster_identity
+from .._proxmox.simulation import is_simulator
 from . import draining, restoring, rolling
-from .hosts import accept_proofs, candidates, is_simulator
+from .hosts import accept_proofs, candidates
 from .job import Context, Job, Result
 from .ledger import OWNER, drained_by
 

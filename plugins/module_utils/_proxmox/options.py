@@ -75,16 +75,6 @@ def settings_from(options: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def check_loopback(options: Mapping[str, Any]) -> None:
-    """An inventory's api_host wins over the simulator's variables, and would turn a rehearsal into the real thing."""
-    for address in settings_from(options).hosts:
-        if address.rpartition(":")[0] not in ("127.0.0.1", "localhost"):
-            raise EvenkeelError(
-                f"This is a rehearsal, since EVENKEEL_REHEARSAL is set, but api_host is {address}, not the simulator. "
-                "Leave out the variable that sets it, such as evenkeel_api."
-            )
-
-
 def _named(option: str) -> str:
     return f"{option} (or {ENVIRONMENT[option]})"
 

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.evenkeel.cluster.plugins.module_utils._errors import EvenkeelError
-from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.options import check_loopback
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._artifact import from_artifact
 from support.maintenance import guests_on, roll
 from support.simulator import cluster, node, simulate, vm
@@ -36,10 +35,3 @@ def test_frozen_records_of_a_round_are_resumed():
         roll(sim, nodes=["A"], work=worked.append)
 
         assert not worked and guests_on(sim, "A") == [100] and not sim.world.scenario.ceph.flags
-
-
-def test_a_rehearsal_refuses_an_address_that_is_not_on_loopback():
-    login = {"api_user": "a@pve", "api_password": "x"}
-    check_loopback(login | {"api_host": "127.0.0.1"})
-    with pytest.raises(EvenkeelError, match=r"rehearsal.*pve1\.invalid"):
-        check_loopback(login | {"api_host": "127.0.0.1,pve1.invalid"})
