@@ -38,7 +38,7 @@ class ActionModule(MigratingAction):
                 result = session.run_plan(plan, snapshot)
             else:
                 result = session.move_one(options["vmid"], options["target"], policy, snapshot)
-        return self.with_diff(result)
+        return self.reported(result)
 
     def _check_choice(self, options: dict[str, Any]) -> None:
         one_move = [options[name] is not None for name in ("vmid", "target")]

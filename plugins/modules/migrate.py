@@ -191,6 +191,11 @@ moves_omitted:
   description: How many moves are not listed, to keep the result within AWX's limit. Those with trouble are kept first.
   returned: unless the whole plan is refused
   type: int
+missing_privileges:
+  description: What the login lacks, such as C(VM.Migrate on /vms/100). Check mode only warns of C(VM.Migrate).
+  returned: in that case
+  type: list
+  elements: str
 busy:
   description: True where the task failed because others' migrations are under way.
   returned: in that case

@@ -32,7 +32,10 @@ class MigratingAction(ProxmoxAction):
 
         return Session(api, settings, self._say, bool(self._task.check_mode), sleep=partial(_sleep, os.getppid()))
 
-    def with_diff(self, result: dict[str, Any]) -> dict[str, Any]:
+    def reported(self, result: dict[str, Any]) -> dict[str, Any]:
+        """A session's result as Ansible takes it, with its warning shown."""
+        if (warning := result.pop("warning", None)) and not self._task.no_log:
+            Display().warning(printable(warning))
         diff = result.pop("diff", None)
         if diff and self._task.diff and result["changed"]:
             result["diff"] = {side: "".join(f"{printable(line)}\n" for line in lines) for side, lines in diff.items()}

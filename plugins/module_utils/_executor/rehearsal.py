@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby
 
-from .._model.cluster import Cluster
+from .._model.cluster import Cluster, Guest
 from .._model.plan import Plan
 from .._planner.guard import Guard
 from .._proxmox.api import Api
 from .._proxmox.fetch import PARALLEL_REQUESTS
-from .._proxmox.migration import precheck
+from .._proxmox.migration import MayNotMigrate, precheck
 from .agenda import POSTPONED, REFUSED, WOULD_MOVE, Agenda, Job
 from .launch import JOINED
 from .report import busy_error
@@ -21,7 +21,8 @@ from .view import View
 from .wording import manner
 
 
-def rehearse(api: Api, plan: Plan, cluster: Cluster, settings: Settings, now: float) -> Agenda:
+def rehearse(api: Api, plan: Plan, cluster: Cluster, settings: Settings, now: float) -> tuple[Agenda, list[Guest]]:
+    """Return the outcomes, and the guests that this login may not migrate, whose prechecks are left out."""
     cluster = _released(cluster, plan.subject_nodes) if plan.kind == "restore" else cluster
     agenda, view = Agenda(plan.moves), View(cluster, plan)
     for job in agenda.reconcile(view.guests):
@@ -33,13 +34,14 @@ def rehearse(api: Api, plan: Plan, cluster: Cluster, settings: Settings, now: fl
         raise busy_error(foreign)
     if any(moment is not None and now >= moment for moment in (settings.stop_starting, settings.deadline)):
         agenda.give_up(POSTPONED, "the time to start it has passed")
-    objections = _prechecks(api, agenda, view)
+    answers = _prechecks(api, agenda, view)
+    objections = {job: answer for job, answer in answers.items() if answer}
     _walk_through(agenda, View(_landed(cluster, view, joined), plan) if moving or joined else view, objections)
     for job in agenda.jobs:
         if job.state == WOULD_MOVE and not job.detail:
             guest = view.guests[job.move.vmid]
             job.detail = manner(guest) + ", which ignores bandwidth_limit" * bool(guest.ha and settings.bandwidth_limit)
-    return agenda
+    return agenda, [view.guests[job.move.vmid] for job, answer in answers.items() if answer is None]
 
 
 def _released(cluster: Cluster, names: list[str]) -> Cluster:
@@ -69,13 +71,16 @@ def _landed(cluster: Cluster, view: View, joined: set[int]) -> Cluster:
     return replace(cluster, nodes=list(nodes.values()), guests=guests)
 
 
-def _prechecks(api: Api, agenda: Agenda, view: View) -> dict[Job, list[str]]:
+def _prechecks(api: Api, agenda: Agenda, view: View) -> dict[Job, list[str] | None]:
     """Proxmox can be asked only about a guest's next move from where it is now."""
     online = {job: view.guests[job.move.vmid] for job in agenda.pending() if agenda.legs[job.move.vmid][0] is job}
     asked = [job for job, guest in online.items() if not view.guard.obstacles(guest.vmid, job.move.target)]
 
-    def ask(job: Job) -> list[str]:
-        return precheck(api, online[job], job.move.target, view.storage_changes(online[job]), agenda.legs)
+    def ask(job: Job) -> list[str] | None:
+        try:
+            return precheck(api, online[job], job.move.target, view.storage_changes(online[job]), agenda.legs)
+        except MayNotMigrate:
+            return None
 
     pool = ThreadPoolExecutor(PARALLEL_REQUESTS)
     try:

@@ -16,7 +16,7 @@ from .._model.resources import cluster_from_resources
 from .._proxmox.api import Api, ApiError
 from .._proxmox.history import History
 from .._proxmox.identity import cluster_identity
-from .._proxmox.migration import sight_guests
+from .._proxmox.migration import MayNotMigrate, sight_guests
 from .._proxmox.reader import read_cluster, refresh
 from .admission import admit, check_age, plan_one_move
 from .agenda import in_transit
@@ -41,6 +41,8 @@ class Session:
     check_mode: bool = False
     clock: Callable[[], float] = time.time
     sleep: Callable[[float], None] = time.sleep
+    # Set where check mode is the first step of a real run, which must not go on without the right to migrate.
+    in_earnest: bool = False
 
     def run_plan(self, plan: Plan, snapshot: Cluster | None = None) -> dict[str, Any]:
         check_age(plan, self.settings.max_plan_age, self.clock())
@@ -82,16 +84,25 @@ class Session:
         return read_cluster(self.api, History("auto", policy.cpu_ceiling), clock=self.clock)
 
     def _carry_out(self, plan: Plan, cluster: Cluster) -> dict[str, Any]:
-        places: dict[int, str] | None
         if self.check_mode:
-            agenda = rehearse(self.api, plan, cluster, self.settings, self.clock())
-            places = {guest.vmid: guest.node for guest in cluster.guests}
-        else:
-            executor = Executor(self.api, plan, cluster, self.settings, self.clock, self.say)
-            while (pause := executor.step()) is not None:
-                self.sleep(pause)
-            agenda, places = executor.agenda, self._places()
-        return {**result_of(agenda, places), "diff": diff_of(agenda, places)}
+            return self._preview(plan, cluster)
+        executor = Executor(self.api, plan, cluster, self.settings, self.clock, self.say)
+        while (pause := executor.step()) is not None:
+            self.sleep(pause)
+        places = self._places()
+        return {**result_of(executor.agenda, places), "diff": diff_of(executor.agenda, places)}
+
+    def _preview(self, plan: Plan, cluster: Cluster) -> dict[str, Any]:
+        agenda, forbidden = rehearse(self.api, plan, cluster, self.settings, self.clock())
+        places = {guest.vmid: guest.node for guest in cluster.guests}
+        result = {**result_of(agenda, places), "diff": diff_of(agenda, places)}
+        if not forbidden:
+            return result
+        error = MayNotMigrate(forbidden)
+        if self.in_earnest:
+            raise error
+        warning = f"A real run would be refused, and Proxmox's own prechecks were left out. {error}"
+        return result | error.details | {"msg": f"{result['msg']} {warning}", "warning": warning}
 
     def _places(self) -> dict[int, str] | None:
         for _ in range(_LAST_LOOKS):

@@ -126,7 +126,7 @@ def admitted(job: Job, plan: Plan, cluster: Cluster) -> Plan:
 
 def _rehearse(job: Job, plan: Plan, cluster: Cluster, partial: bool) -> Result:
     """Proxmox's own objections are blockers too, so they are heard before anything is changed."""
-    result = replace(job.session, check_mode=True).run_plan(plan, cluster)
+    result = replace(job.session, check_mode=True, in_earnest=not job.check_mode).run_plan(plan, cluster)
     objections = [
         f"{move['name']} ({move['vmid']}): {move['detail']}"
         for move in result["moves"]

@@ -14,6 +14,18 @@ from .fetch import NO_SUCH_CALL
 
 HA_MOVING = ("migrate", "relocate")
 _FORBIDDEN = 403
+_MOST_LISTED = 20
+
+
+class MayNotMigrate(EvenkeelError):
+    """Proxmox's precheck takes the same privilege as the migration."""
+
+    def __init__(self, guests: list[Guest]) -> None:
+        others = f" and {len(guests) - 1} more" * (len(guests) > 1)
+        super().__init__(
+            f"This login may not migrate {guests[0].label}{others}: it lacks VM.Migrate. See docs/privileges.md.",
+            missing_privileges=[f"VM.Migrate on /vms/{guest.vmid}" for guest in guests[:_MOST_LISTED]],
+        )
 
 
 @dataclass(frozen=True)
@@ -57,10 +69,7 @@ def precheck(api: Api, guest: Guest, target: str, storages: Collection[str], mov
                 return []
         elif error.status != _FORBIDDEN:
             return [f"Proxmox's precheck says: {error.reason}"]
-        raise EvenkeelError(
-            f"This login may not migrate {guest.label}: it lacks VM.Migrate. See docs/privileges.md.",
-            missing_privileges=[f"VM.Migrate on /vms/{guest.vmid}"],
-        ) from None
+        raise MayNotMigrate([guest]) from None
     objections = (reply.get("not_allowed_nodes") or reply.get("not-allowed-nodes") or {}).get(target) or {}
     devices = set(reply.get("local_resources") or ()) - set(reply.get("mapped-resources") or ())
     lacking = [name for name in objections.get("unavailable_storages", ()) if name not in storages]

@@ -106,3 +106,12 @@ def test_the_examples(tmp_path):
         run = run_playbook(write_play(tmp_path, module_examples("migrate") + guide), cwd=tmp_path, env=sim.env)
         assert (run.status, sim.locations()) == (0, {100: "pve3", 104: "pve2", 105: "pve3"}), run.output
         assert sim.world.guests[104].volumes[0].storage == "local-zfs"
+
+
+def test_a_token_that_only_reads_gets_a_preview_and_a_warning(tmp_path):
+    audit = ["Sys.Audit", "VM.Audit", "Datastore.Audit", "Pool.Audit", "SDN.Audit"]
+    with serve(cluster(vm(100, "A", 20), vm(101, "A", 20))) as sim:
+        sim.add_token(f"{sim.options['api_user']}!simulator", sim.options["api_token_secret"], {"/": audit})
+        run = run_playbook("evenkeel.cluster.rebalance", "--check", cwd=tmp_path, env=sim.env)
+        assert run.status == 0, run.output
+        assert "[WARNING]: A real run would be refused" in run.output

@@ -10,7 +10,7 @@ from ansible_collections.evenkeel.cluster.plugins.module_utils._maintenance.job 
 from support.maintenance import DyingApi, Killed, drain, guests_on, heal, keeper, record, restore
 from support.migrating import snapshot
 from support.replay import rebalance
-from support.simulator import assert_safe, cluster, ct, node, simulate, vm
+from support.simulator import Api, assert_safe, cluster, ct, node, simulate, vm
 
 SSH = {"inventory": ["a.example", "B", "C"]}
 HOME = {"name": "home", "vmids": [102], "nodes": {"A": 2, "B": 1, "C": 1}}
@@ -264,3 +264,14 @@ def test_only_a_host_that_is_this_node_of_this_cluster_is_accepted():
         {"node": "A", "host": "a.east"},
         {"node": "B", "host": "x"},
     ]
+
+
+def test_a_login_that_may_not_migrate_previews_a_drain_and_takes_no_hold():
+    audit = ["Sys.Audit", "VM.Audit", "Datastore.Audit", "Pool.Audit", "SDN.Audit"]
+    with simulate(plain()) as sim:
+        sim.add_token("a@pve!t", "s", {"/": [*audit, "Sys.Modify"]})
+        api = Api(sim, {"authorization": "PVEAPIToken=a@pve!t=s"})
+        assert "lacks VM.Migrate" in drain(sim, "A", api=api, check=True).results["drain"]["warning"]
+        with pytest.raises(EvenkeelError, match=r"vm100 \(100\) and 1 more: it lacks VM\.Migrate"):
+            drain(sim, "A", api=api)
+        assert not sim.writes

@@ -174,7 +174,9 @@ def test_a_login_that_may_only_read_is_told_what_it_lacks(guest, pve):
     with simulate(cluster(guest, pve=pve)) as sim:
         sim.add_token("a@pve!t", "s", {"/": ["Sys.Audit", "VM.Audit", "Datastore.Audit", "Pool.Audit", "SDN.Audit"]})
         plan, api = plan_of(sim, (100, "B")), Api(sim, {"authorization": "PVEAPIToken=a@pve!t=s"})
-        with pytest.raises(EvenkeelError, match=r"lacks VM\.Migrate"):
-            run(sim, plan, api=api, check_mode=True)
+        preview = run(sim, plan, api=api, check_mode=True)
+        assert (outcomes(preview), preview["failed"]) == (["would_move"], False)
+        assert "A real run would be refused" in preview["warning"]
+        assert preview["missing_privileges"] == ["VM.Migrate on /vms/100"]
         assert "lacks VM.Migrate" in run(sim, plan, api=api)["msg"]
         assert not sim.writes
