@@ -37,7 +37,8 @@ class ActionModule(MigratingAction, PlanningAction):
                 variable = f"{prefix}_{option}"
                 if variable in self._variables and (value := self._value_of(variable)) not in (None, ""):
                     given[option] = value
-        return given
+        # A sick node is better half empty than full.
+        return {"partial": given.get("role") == "heal"} | given
 
     def execute(self, options: dict[str, Any]) -> dict[str, Any]:
         from ..module_utils._executor.settings import read_settings

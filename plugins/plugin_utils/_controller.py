@@ -24,6 +24,8 @@ from ..module_utils._errors import EvenkeelError
 LIBRARIES = ("highspy", "jmespath", "numpy", "proxmoxer", "requests")
 _PLUGINS = __name__.rsplit(".", 2)[0]
 _SPEC_KEYS = ("type", "elements", "default", "required", "aliases")
+# Options of type raw that may hold mappings.
+_TEXT_OR_MAPPINGS = {"add_nodes", "memory_reserve"}
 
 
 def documented_options(module: str) -> dict[str, Any]:
@@ -125,6 +127,7 @@ class ControllerAction(ActionBase):
     def _validated(self, given: dict[str, Any]) -> dict[str, Any]:
         spec = _argument_spec(documented_options(self.module))
         structured = {name for name, option in spec.items() if "dict" in (option.get("type"), option.get("elements"))}
+        structured |= _TEXT_OR_MAPPINGS
         given = {name: _from_survey(name, value) if name in structured else value for name, value in given.items()}
         result = ArgumentSpecValidator(spec, **self.option_rules).validate(given)
         if result.error_messages:

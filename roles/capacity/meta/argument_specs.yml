@@ -14,7 +14,7 @@ argument_specs:
         type: raw
       capacity_require_failover:
         description: Fail unless it is proven that every guest that can fail over would find room.
-        type: bool
+        type: raw
         default: false
       capacity_questions:
         description: What to answer, of V(failover), V(room) and V(emptiable).
@@ -34,21 +34,21 @@ argument_specs:
         elements: str
       capacity_keep_failover:
         description: Whether to count room, and choose nodes to empty, with failover kept.
-        type: bool
+        type: raw
       capacity_history:
         description: Where to read load history, of V(auto), V(always) and V(never).
         type: str
       capacity_restart_containers:
         description: Whether running containers may move, which restarts them.
-        type: bool
+        type: raw
       capacity_copy_local_disks:
         description: Whether guests with local disks may move.
-        type: bool
+        type: raw
       capacity_rules:
-        description: Where guests may run.
+        description: Where guests may run. Defaults to C(evenkeel_rules).
         type: raw
       capacity_domains:
-        description: Failure domains by kind.
+        description: Failure domains by kind. Defaults to C(evenkeel_domains).
         type: raw
       capacity_exclude_nodes:
         description: Nodes that guests neither leave nor go to.
@@ -56,19 +56,19 @@ argument_specs:
         elements: str
       capacity_memory_ceiling:
         description: The most of a node's memory to use, in percent.
-        type: float
+        type: raw
       capacity_memory_reserve:
         description: Memory that no step may use.
         type: raw
       capacity_cpu_ceiling:
         description: The most of a node's CPU to use, in percent.
-        type: float
+        type: raw
       capacity_storage_ceiling:
         description: The most of a local storage to use, in percent.
-        type: float
+        type: raw
       capacity_vcpu_ratio:
         description: The most vCPUs for each thread.
-        type: float
+        type: raw
       capacity_storage_map:
         description: Where copied local disks go.
         type: raw
@@ -77,7 +77,7 @@ argument_specs:
         type: raw
       capacity_api_port:
         description: The API port.
-        type: int
+        type: raw
       capacity_api_user:
         description: The user, with its realm.
         type: str
@@ -94,10 +94,10 @@ argument_specs:
         no_log: true
       capacity_api_timeout:
         description: Seconds to wait for each reply.
-        type: int
+        type: raw
       capacity_validate_certs:
         description: Whether to verify the host's certificate.
-        type: bool
+        type: raw
       capacity_ca_path:
         description: The certificate authority to trust.
         type: str

@@ -19,8 +19,8 @@
     keep_failover: "{{ capacity_keep_failover | default(omit) }}"
     restart_containers: "{{ capacity_restart_containers | default(omit) }}"
     copy_local_disks: "{{ capacity_copy_local_disks | default(omit) }}"
-    rules: "{{ capacity_rules }}"
-    domains: "{{ capacity_domains }}"
+    rules: "{{ lookup('evenkeel.cluster.setting', 'capacity_rules', 'evenkeel_rules') }}"
+    domains: "{{ lookup('evenkeel.cluster.setting', 'capacity_domains', 'evenkeel_domains') }}"
     exclude_nodes: "{{ capacity_exclude_nodes | default(omit) }}"
     memory_ceiling: "{{ capacity_memory_ceiling | default(omit) }}"
     memory_reserve: "{{ capacity_memory_reserve | default(omit) }}"
@@ -33,4 +33,6 @@
 - name: Require failover
   ansible.builtin.fail:
     msg: It is not proven that the guests of any one failed node would fit on the others.
-  when: capacity_require_failover | bool and capacity_answers.failover.others | default('') != 'proven'
+  when:
+    - lookup('evenkeel.cluster.setting', 'capacity_require_failover', default=false)
+    - capacity_answers.failover.others | default('') != 'proven'

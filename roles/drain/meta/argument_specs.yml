@@ -16,7 +16,7 @@ argument_specs:
         type: str
       drain_partial:
         description: Move the guests that can leave even if others cannot. Otherwise such a drain moves nothing.
-        type: bool
+        type: raw
       drain_stopped_guests:
         description: Which stopped guests and templates move, of V(cheap), V(all) and V(none).
         type: str
@@ -29,11 +29,11 @@ argument_specs:
         type: raw
       drain_report:
         description: Whether to write the plan as a page, with the role C(evenkeel.cluster.report) and its variables.
-        type: bool
+        type: raw
         default: false
       drain_publish:
         description: In check mode, whether to publish the plan as an AWX artifact. Defaults to C(evenkeel_publish).
-        type: bool
+        type: raw
       drain_approved_plan:
         description: A plan that an earlier run in check mode made. It takes the place of the nodes and the rules.
         type: raw
@@ -45,18 +45,18 @@ argument_specs:
         type: raw
       drain_stand_ins:
         description: Against the simulator, whether to contact the inventory's hosts and run the tasks all the same.
-        type: bool
+        type: raw
       drain_restart_containers:
         description: Whether running containers may move, which restarts them.
-        type: bool
+        type: raw
       drain_copy_local_disks:
         description: Whether guests with local disks may move.
-        type: bool
+        type: raw
       drain_rules:
-        description: Where guests may run.
+        description: Where guests may run. Defaults to C(evenkeel_rules).
         type: raw
       drain_domains:
-        description: Failure domains by kind.
+        description: Failure domains by kind. Defaults to C(evenkeel_domains).
         type: raw
       drain_exclude_nodes:
         description: Nodes that guests neither leave nor go to.
@@ -64,31 +64,31 @@ argument_specs:
         elements: str
       drain_memory_ceiling:
         description: The most of a node's memory to use, in percent.
-        type: float
+        type: raw
       drain_memory_reserve:
         description: Memory that no step may use.
         type: raw
       drain_cpu_ceiling:
         description: The most of a node's CPU to use, in percent.
-        type: float
+        type: raw
       drain_storage_ceiling:
         description: The most of a local storage to use, in percent.
-        type: float
+        type: raw
       drain_vcpu_ratio:
         description: The most vCPUs for each thread.
-        type: float
+        type: raw
       drain_storage_map:
         description: Where copied local disks go.
         type: raw
       drain_max_parallel:
         description: The most migrations at once.
-        type: int
+        type: raw
       drain_max_per_source:
         description: The most migrations at once off one node.
-        type: int
+        type: raw
       drain_max_per_target:
         description: The most migrations at once onto one node.
-        type: int
+        type: raw
       drain_bandwidth_limit:
         description: The most that each migration copies in a second.
         type: raw
@@ -106,13 +106,13 @@ argument_specs:
         type: raw
       drain_max_failures:
         description: Start nothing more after this many failures.
-        type: int
+        type: raw
       drain_api_host:
         description: Nodes to reach the API on. Defaults to E(PROXMOX_HOST).
         type: raw
       drain_api_port:
         description: The API port.
-        type: int
+        type: raw
       drain_api_user:
         description: The user, with its realm.
         type: str
@@ -129,10 +129,10 @@ argument_specs:
         no_log: true
       drain_api_timeout:
         description: Seconds to wait for each reply.
-        type: int
+        type: raw
       drain_validate_certs:
         description: Whether to verify the host's certificate.
-        type: bool
+        type: raw
       drain_ca_path:
         description: The certificate authority to trust.
         type: str

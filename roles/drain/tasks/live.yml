@@ -9,4 +9,4 @@
   evenkeel.cluster.plan_artifact:
     plan: "{{ drain_drained.plan }}"
     pending: "{{ drain_drained is changed }}"
-  when: drain_publish | bool and ansible_check_mode
+  when: ansible_check_mode and lookup('evenkeel.cluster.setting', 'drain_publish', 'evenkeel_publish', default=false)

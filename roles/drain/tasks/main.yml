@@ -17,4 +17,4 @@
     name: evenkeel.cluster.report
   vars:
     report_plan: "{{ drain_previewed.plan | default(drain_drained.plan) }}"
-  when: drain_report | bool
+  when: lookup('evenkeel.cluster.setting', 'drain_report', default=false)

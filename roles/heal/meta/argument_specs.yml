@@ -9,7 +9,7 @@ argument_specs:
     options:
       heal_partial:
         description: Move the guests that can leave even if others cannot.
-        type: bool
+        type: raw
         default: true
       heal_stopped_guests:
         description: Which stopped guests and templates move, of V(cheap), V(all) and V(none).
@@ -23,18 +23,18 @@ argument_specs:
         type: raw
       heal_stand_ins:
         description: Against the simulator, whether to contact the inventory's hosts and run the tasks all the same.
-        type: bool
+        type: raw
       heal_restart_containers:
         description: Whether running containers may move, which restarts them.
-        type: bool
+        type: raw
       heal_copy_local_disks:
         description: Whether guests with local disks may move.
-        type: bool
+        type: raw
       heal_rules:
-        description: Where guests may run.
+        description: Where guests may run. Defaults to C(evenkeel_rules).
         type: raw
       heal_domains:
-        description: Failure domains by kind.
+        description: Failure domains by kind. Defaults to C(evenkeel_domains).
         type: raw
       heal_exclude_nodes:
         description: Nodes that guests neither leave nor go to.
@@ -42,31 +42,31 @@ argument_specs:
         elements: str
       heal_memory_ceiling:
         description: The most of a node's memory to use, in percent.
-        type: float
+        type: raw
       heal_memory_reserve:
         description: Memory that no step may use.
         type: raw
       heal_cpu_ceiling:
         description: The most of a node's CPU to use, in percent.
-        type: float
+        type: raw
       heal_storage_ceiling:
         description: The most of a local storage to use, in percent.
-        type: float
+        type: raw
       heal_vcpu_ratio:
         description: The most vCPUs for each thread.
-        type: float
+        type: raw
       heal_storage_map:
         description: Where copied local disks go.
         type: raw
       heal_max_parallel:
         description: The most migrations at once.
-        type: int
+        type: raw
       heal_max_per_source:
         description: The most migrations at once off one node.
-        type: int
+        type: raw
       heal_max_per_target:
         description: The most migrations at once onto one node.
-        type: int
+        type: raw
       heal_bandwidth_limit:
         description: The most that each migration copies in a second.
         type: raw
@@ -84,13 +84,13 @@ argument_specs:
         type: raw
       heal_max_failures:
         description: Start nothing more after this many failures.
-        type: int
+        type: raw
       heal_api_host:
         description: Nodes to reach the API on. Defaults to E(PROXMOX_HOST).
         type: raw
       heal_api_port:
         description: The API port.
-        type: int
+        type: raw
       heal_api_user:
         description: The user, with its realm.
         type: str
@@ -107,10 +107,10 @@ argument_specs:
         no_log: true
       heal_api_timeout:
         description: Seconds to wait for each reply.
-        type: int
+        type: raw
       heal_validate_certs:
         description: Whether to verify the host's certificate.
-        type: bool
+        type: raw
       heal_ca_path:
         description: The certificate authority to trust.
         type: str

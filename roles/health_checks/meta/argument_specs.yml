@@ -20,7 +20,7 @@ argument_specs:
       health_checks_baseline_refresh:
         description:
           - Take the baseline anew. Otherwise the installed one is kept, so that a fault never becomes the norm.
-        type: bool
+        type: raw
         default: false
       health_checks_nhc_conf:
         description: An nhc.conf on the controller, to convert and add to the checks.
@@ -33,7 +33,7 @@ argument_specs:
         type: raw
       health_checks_nhc_keep_actions:
         description: Leave lines that have an action to NHC, instead of dropping the action.
-        type: bool
+        type: raw
         default: false
       health_checks_platform:
         description:
@@ -102,13 +102,13 @@ argument_specs:
         description:
           - With the V(slurm) trigger, set HealthCheckProgram and HealthCheckInterval in each host's slurm.conf, and
             reconfigure Slurm.
-        type: bool
+        type: raw
         default: false
       health_checks_verify:
         description:
           - Before anything is replaced, look the node up on the platform and run the checks once. Turn it off to
             build an image.
-        type: bool
+        type: raw
         default: true
       health_checks_prefix:
         description: The agent goes into C(sbin) and C(lib) under this folder.

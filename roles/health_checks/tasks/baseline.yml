@@ -12,5 +12,5 @@
   delegate_to: "{{ health_checks_baseline_from }}"
   register: health_checks_reference
   when: >-
-    health_checks_baseline_refresh | bool
+    lookup('evenkeel.cluster.setting', 'health_checks_baseline_refresh', default=false)
     or ('"from": ' ~ health_checks_baseline_from | to_json) not in health_checks_installed.content | default('') | b64decode

@@ -39,4 +39,5 @@
     prefix: "{{ health_checks_prefix }}"
     config_file: "{{ health_checks_config_file }}"
     state_dir: "{{ health_checks_state_dir }}"
+    unit_dir: "{{ health_checks_unit_dir }}"
   register: health_checks_agent

@@ -14,7 +14,7 @@
 # After Slurm has been seen to run the agent, so that a node is never left without either.
 - name: Remove the timer
   ansible.builtin.include_tasks: no_timer.yml
-  when: health_checks_state == 'absent' or health_checks_trigger != 'timer'
+  when: health_checks_state == 'absent' or (health_checks_trigger != 'timer' and health_checks_agent.has_timer)
 
 - name: Remove the agent
   evenkeel.cluster.health_agent:

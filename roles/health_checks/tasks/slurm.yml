@@ -18,7 +18,9 @@
         - {key: HealthCheckProgram, value: "{{ health_checks_program }}"}
         - {key: HealthCheckInterval, value: "{{ health_checks_agent.interval | default(0) }}"}
       register: health_checks_named
-      when: health_checks_edit_slurm_conf | bool and health_checks_state == 'present'
+      when:
+        - lookup('evenkeel.cluster.setting', 'health_checks_edit_slurm_conf', default=false)
+        - health_checks_state == 'present'
 
     - name: Take the agent out of slurm.conf
       ansible.builtin.lineinfile:
@@ -27,7 +29,9 @@
         state: absent
         backup: true
       register: health_checks_unnamed
-      when: health_checks_edit_slurm_conf | bool and health_checks_state == 'absent'
+      when:
+        - lookup('evenkeel.cluster.setting', 'health_checks_edit_slurm_conf', default=false)
+        - health_checks_state == 'absent'
 
     - name: Reconfigure Slurm
       ansible.builtin.command:
@@ -40,7 +44,10 @@
           | map(attribute='inventory_hostname') | first | default(''))
 
     - name: Make sure that Slurm runs the agent
-      when: health_checks_state == 'present' and health_checks_verify | bool and not ansible_check_mode
+      when:
+        - health_checks_state == 'present'
+        - lookup('evenkeel.cluster.setting', 'health_checks_verify', default=true)
+        - not ansible_check_mode
       block:
         - name: Read Slurm's running configuration
           ansible.builtin.command:
@@ -58,3 +65,18 @@
               The agent is installed, but Slurm does not run it. Put HealthCheckProgram={{ health_checks_program }} and
               HealthCheckInterval={{ health_checks_agent.interval }} in slurm.conf on the controller and the nodes, and run
               scontrol reconfigure. health_checks_edit_slurm_conf=true does that on the hosts of this play.
+
+        # A held node empties, and must then be checked to be released.
+        - name: Make sure that it does so on idle nodes
+          vars:
+            health_checks_states: >-
+              {{ (health_checks_slurm.stdout | regex_findall('(?m)^HealthCheckNodeState += (\S+)') or ['ANY'])[0].split(',') }}
+            health_checks_idle: "{{ ['ANY', 'IDLE'] + ['NONDRAINED_IDLE'] * (health_checks_method | lower | trim != 'drain') }}"
+          ansible.builtin.assert:
+            quiet: true
+            that:
+              - health_checks_states | intersect(health_checks_idle) | length > 0
+              - health_checks_states | select('search', '_ONLY$') | list | length == 0
+            fail_msg: >-
+              The agent is installed, but with HealthCheckNodeState={{ health_checks_states | join(',') }} Slurm would not
+              keep running it on an idle node, which it could then never release. Use ANY or add IDLE, or use the timer.

@@ -19,6 +19,6 @@
     version: "{{ omit if kubelet_cpu_version in [none, ''] else kubelet_cpu_version }}"
     pause_image: "{{ omit if kubelet_cpu_pause_image in [none, ''] else kubelet_cpu_pause_image }}"
     timeout: "{{ omit if kubelet_cpu_timeout in [none, ''] else kubelet_cpu_timeout }}"
-    drained: "{{ kubelet_cpu_drained | bool or _kubelet_cpu_drains | default(false) }}"
+    drained: "{{ lookup('evenkeel.cluster.setting', 'kubelet_cpu_drained', default=false) or _kubelet_cpu_drains | default(false) }}"
   register: kubelet_cpu_result
   changed_when: kubelet_cpu_result is changed and (ansible_check_mode or not _kubelet_cpu_previews | default(false))

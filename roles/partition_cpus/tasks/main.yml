@@ -1,8 +1,8 @@
 ---
 - name: Audit the partition
   ansible.builtin.include_tasks: audit.yml
-  when: partition_cpus_audit | bool
+  when: lookup('evenkeel.cluster.setting', 'partition_cpus_audit', default=false)
 
 - name: Make the partition
   ansible.builtin.include_tasks: partition.yml
-  when: not partition_cpus_audit | bool
+  when: not lookup('evenkeel.cluster.setting', 'partition_cpus_audit', default=false)

@@ -19,39 +19,39 @@ argument_specs:
       place_create:
         description: Carry out any migrations that make room, then create the guests, stopped. This needs the collection
           community.proxmox.
-        type: bool
+        type: raw
         default: false
       place_vm_options:
         description: Further options for proxmox_kvm, such as C(ostype).
-        type: dict
+        type: raw
         default: {}
       place_container_options:
         description: Further options for the module proxmox, which needs at least C(ostemplate).
-        type: dict
+        type: raw
         default: {}
       place_strategy:
         description: What to even out, of V(memory), V(used_memory), V(cpu), V(nics) and V(all), or else V(pack).
         type: str
       place_make_room:
         description: Whether to plan migrations where the guests do not fit otherwise.
-        type: bool
+        type: raw
       place_keep_failover:
         description: Warn where the guests would cost the cluster its proven ability to survive a node's failure.
-        type: bool
+        type: raw
       place_history:
         description: Where to read load history, of V(auto), V(always) and V(never).
         type: str
       place_restart_containers:
         description: Whether running containers may move, which restarts them.
-        type: bool
+        type: raw
       place_copy_local_disks:
         description: Whether guests with local disks may move.
-        type: bool
+        type: raw
       place_rules:
-        description: Where guests may run.
+        description: Where guests may run. Defaults to C(evenkeel_rules).
         type: raw
       place_domains:
-        description: Failure domains by kind.
+        description: Failure domains by kind. Defaults to C(evenkeel_domains).
         type: raw
       place_exclude_nodes:
         description: Nodes that guests neither leave nor go to.
@@ -59,19 +59,19 @@ argument_specs:
         elements: str
       place_memory_ceiling:
         description: The most of a node's memory to use, in percent.
-        type: float
+        type: raw
       place_memory_reserve:
         description: Memory that no step may use.
         type: raw
       place_cpu_ceiling:
         description: The most of a node's CPU to use, in percent.
-        type: float
+        type: raw
       place_storage_ceiling:
         description: The most of a local storage to use, in percent.
-        type: float
+        type: raw
       place_vcpu_ratio:
         description: The most vCPUs for each thread.
-        type: float
+        type: raw
       place_storage_map:
         description: Where copied local disks go.
         type: raw
@@ -80,7 +80,7 @@ argument_specs:
         type: raw
       place_api_port:
         description: The API port.
-        type: int
+        type: raw
       place_api_user:
         description: The user, with its realm.
         type: str
@@ -97,10 +97,10 @@ argument_specs:
         no_log: true
       place_api_timeout:
         description: Seconds to wait for each reply.
-        type: int
+        type: raw
       place_validate_certs:
         description: Whether to verify the host's certificate.
-        type: bool
+        type: raw
       place_ca_path:
         description: The certificate authority to trust.
         type: str

@@ -4,7 +4,7 @@
     msg: To create containers, set ostemplate in place_container_options.
   when:
     - place_planned.new_guests | selectattr('type', '==', 'lxc') | list | length > 0
-    - place_container_options.ostemplate is not defined
+    - place_container_settings.ostemplate is not defined
 
 # community.proxmox does not see a play's module_defaults for this collection, so it might reach another cluster.
 - name: Check that the login for creating reaches the same cluster
@@ -34,7 +34,7 @@
   block:
     - name: Create the VMs
       module_defaults:
-        community.proxmox.proxmox_kvm: "{{ place_create_login | combine(place_vm_options, place_guest_options) }}"
+        community.proxmox.proxmox_kvm: "{{ place_create_login | combine(place_vm_settings, place_guest_options) }}"
       community.proxmox.proxmox_kvm:
         name: "{{ item.name }}"
       loop: "{{ place_planned.new_guests | selectattr('type', '==', 'qemu') | list }}"
@@ -43,7 +43,7 @@
 
     - name: Create the containers
       module_defaults:
-        community.proxmox.proxmox: "{{ place_create_login | combine(place_container_options, place_guest_options) }}"
+        community.proxmox.proxmox: "{{ place_create_login | combine(place_container_settings, place_guest_options) }}"
       community.proxmox.proxmox:
         hostname: "{{ item.name }}"
       loop: "{{ place_planned.new_guests | selectattr('type', '==', 'lxc') | list }}"

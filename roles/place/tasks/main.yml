@@ -18,8 +18,8 @@
     keep_failover: "{{ place_keep_failover | default(omit) }}"
     restart_containers: "{{ place_restart_containers | default(omit) }}"
     copy_local_disks: "{{ place_copy_local_disks | default(omit) }}"
-    rules: "{{ place_rules }}"
-    domains: "{{ place_domains }}"
+    rules: "{{ lookup('evenkeel.cluster.setting', 'place_rules', 'evenkeel_rules') }}"
+    domains: "{{ lookup('evenkeel.cluster.setting', 'place_domains', 'evenkeel_domains') }}"
     exclude_nodes: "{{ place_exclude_nodes | default(omit) }}"
     memory_ceiling: "{{ place_memory_ceiling | default(omit) }}"
     memory_reserve: "{{ place_memory_reserve | default(omit) }}"
@@ -32,4 +32,7 @@
 # Included, not imported, so that only this step needs community.proxmox. Without it, it fails before anything moves.
 - name: Make room and create the guests
   ansible.builtin.include_tasks: create.yml
-  when: place_create | bool and not place_cluster and place_planned.new_guests | length > 0
+  when:
+    - lookup('evenkeel.cluster.setting', 'place_create', default=false)
+    - not place_cluster
+    - place_planned.new_guests | length > 0

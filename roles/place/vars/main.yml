@@ -11,4 +11,8 @@ place_create_login: >-
          'api_host': ([place_login_hosts] | flatten | first).split(',')[0] | trim,
          'validate_certs': place_login.validate_certs | default(lookup('env', 'PROXMOX_VALIDATE_CERTS') or true)
        }) }}
+# From a survey they come as text.
+place_vm_settings: "{{ (place_vm_options | from_yaml if place_vm_options is string else place_vm_options) or {} }}"
+place_container_settings: >-
+  {{ (place_container_options | from_yaml if place_container_options is string else place_container_options) or {} }}
 place_create_environment: "{{ {'REQUESTS_CA_BUNDLE': place_login_ca | expanduser | realpath} if place_login_ca else {} }}"

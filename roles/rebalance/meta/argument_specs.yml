@@ -13,15 +13,15 @@ argument_specs:
         type: raw
       rebalance_apply:
         description: Whether to carry the plan out.
-        type: bool
+        type: raw
         default: true
       rebalance_report:
         description: Whether to write the plan as a page, with the role C(evenkeel.cluster.report) and its variables.
-        type: bool
+        type: raw
         default: false
       rebalance_publish:
         description: Whether to publish a plan that is not carried out as an AWX artifact. Defaults to C(evenkeel_publish).
-        type: bool
+        type: raw
       rebalance_approved_plan:
         description: A plan from an earlier run, to carry out instead of making one.
         type: raw
@@ -40,37 +40,37 @@ argument_specs:
         type: str
       rebalance_trigger_spread:
         description: Balance starts above this spread.
-        type: float
+        type: raw
       rebalance_target_spread:
         description: The spread to get down to.
-        type: float
+        type: raw
       rebalance_load_floor:
         description: Balance starts only once some node is this full, in percent.
-        type: float
+        type: raw
       rebalance_pressure_ceiling:
         description: Relieve nodes whose pressure stays above this percentage.
-        type: float
+        type: raw
       rebalance_node_groups:
         description: Nodes to balance separately, by group name.
         type: raw
       rebalance_restart_containers:
         description: Whether running containers may move, which restarts them.
-        type: bool
+        type: raw
       rebalance_copy_local_disks:
         description: Whether guests with local disks may move.
-        type: bool
+        type: raw
       rebalance_repair_only:
         description: Repair broken rules, and move nothing for load.
-        type: bool
+        type: raw
       rebalance_keep_failover:
         description: Never give up the proven ability to survive a node's failure.
-        type: bool
+        type: raw
       rebalance_cooldown:
         description: Minutes in which a moved guest does not move again for load.
-        type: float
+        type: raw
       rebalance_max_moves:
         description: The most migrations in the plan.
-        type: int
+        type: raw
       rebalance_max_bytes:
         description: The most memory and disk to copy.
         type: raw
@@ -78,10 +78,10 @@ argument_specs:
         description: A proxlb.yaml to take settings from.
         type: str
       rebalance_rules:
-        description: Where guests may run.
+        description: Where guests may run. Defaults to C(evenkeel_rules).
         type: raw
       rebalance_domains:
-        description: Failure domains by kind.
+        description: Failure domains by kind. Defaults to C(evenkeel_domains).
         type: raw
       rebalance_exclude_nodes:
         description: Nodes that guests neither leave nor go to.
@@ -89,31 +89,31 @@ argument_specs:
         elements: str
       rebalance_memory_ceiling:
         description: The most of a node's memory to use, in percent.
-        type: float
+        type: raw
       rebalance_memory_reserve:
         description: Memory that no step may use.
         type: raw
       rebalance_cpu_ceiling:
         description: The most of a node's CPU to use, in percent.
-        type: float
+        type: raw
       rebalance_storage_ceiling:
         description: The most of a local storage to use, in percent.
-        type: float
+        type: raw
       rebalance_vcpu_ratio:
         description: The most vCPUs for each thread.
-        type: float
+        type: raw
       rebalance_storage_map:
         description: Where copied local disks go.
         type: raw
       rebalance_max_parallel:
         description: The most migrations at once.
-        type: int
+        type: raw
       rebalance_max_per_source:
         description: The most migrations at once off one node.
-        type: int
+        type: raw
       rebalance_max_per_target:
         description: The most migrations at once onto one node.
-        type: int
+        type: raw
       rebalance_bandwidth_limit:
         description: The most that each migration copies in a second.
         type: raw
@@ -134,13 +134,13 @@ argument_specs:
         type: str
       rebalance_max_failures:
         description: Start nothing more after this many failures.
-        type: int
+        type: raw
       rebalance_api_host:
         description: Nodes to reach the API on. Defaults to E(PROXMOX_HOST).
         type: raw
       rebalance_api_port:
         description: The API port.
-        type: int
+        type: raw
       rebalance_api_user:
         description: The user, with its realm.
         type: str
@@ -157,10 +157,10 @@ argument_specs:
         no_log: true
       rebalance_api_timeout:
         description: Seconds to wait for each reply.
-        type: int
+        type: raw
       rebalance_validate_certs:
         description: Whether to verify the host's certificate.
-        type: bool
+        type: raw
       rebalance_ca_path:
         description: The certificate authority to trust.
         type: str

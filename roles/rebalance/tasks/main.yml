@@ -37,8 +37,8 @@
         max_moves: "{{ rebalance_max_moves | default(omit) }}"
         max_bytes: "{{ rebalance_max_bytes | default(omit) }}"
         proxlb_config: "{{ rebalance_proxlb_config | default(omit) }}"
-        rules: "{{ rebalance_rules }}"
-        domains: "{{ rebalance_domains }}"
+        rules: "{{ lookup('evenkeel.cluster.setting', 'rebalance_rules', 'evenkeel_rules') }}"
+        domains: "{{ lookup('evenkeel.cluster.setting', 'rebalance_domains', 'evenkeel_domains') }}"
         exclude_nodes: "{{ rebalance_exclude_nodes | default(omit) }}"
         memory_ceiling: "{{ rebalance_memory_ceiling | default(omit) }}"
         memory_reserve: "{{ rebalance_memory_reserve | default(omit) }}"
@@ -54,7 +54,7 @@
         name: evenkeel.cluster.report
       vars:
         report_plan: "{{ rebalance_approved_plan or rebalance_planned.plan }}"
-      when: rebalance_report | bool
+      when: lookup('evenkeel.cluster.setting', 'rebalance_report', default=false)
 
     - name: Migrate the guests
       evenkeel.cluster.migrate:
@@ -72,9 +72,11 @@
         when_busy: "{{ rebalance_when_busy | default(omit) }}"
         max_failures: "{{ rebalance_max_failures | default(omit) }}"
       register: rebalance_migrated
-      when: rebalance_apply | bool and not rebalance_cluster
+      when: lookup('evenkeel.cluster.setting', 'rebalance_apply', default=true) and not rebalance_cluster
 
     - name: Publish the plan for a later job
       evenkeel.cluster.plan_artifact:
         plan: "{{ rebalance_approved_plan or rebalance_planned.plan }}"
-      when: rebalance_publish | bool and (ansible_check_mode or not rebalance_apply | bool)
+      when:
+        - ansible_check_mode or not lookup('evenkeel.cluster.setting', 'rebalance_apply', default=true)
+        - lookup('evenkeel.cluster.setting', 'rebalance_publish', 'evenkeel_publish', default=false)

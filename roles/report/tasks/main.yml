@@ -7,7 +7,7 @@
     content: "{{ report_plan | evenkeel.cluster.plan_report(report_bandwidth | default('1GiB', true)) }}"
     # Left to itself, a relative path would land beside the playbook, which may be inside the collection.
     dest: "{{ (report_file | expanduser | realpath) if report_target == 'localhost' else report_file }}"
-    mode: "{{ report_mode }}"
+    mode: "{{ report_mode | default('0644', true) }}"
   delegate_to: "{{ report_target }}"
   # A play's "connection: local" would otherwise apply to the other host too. The inventory's setting still wins.
   connection: "{{ 'local' if report_target == 'localhost' else 'ssh' }}"

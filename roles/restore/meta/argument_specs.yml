@@ -16,18 +16,18 @@ argument_specs:
         type: raw
       restore_stand_ins:
         description: Against the simulator, whether to contact the inventory's hosts and run the tasks all the same.
-        type: bool
+        type: raw
       restore_restart_containers:
         description: Whether running containers may move, which restarts them.
-        type: bool
+        type: raw
       restore_copy_local_disks:
         description: Whether guests with local disks may move.
-        type: bool
+        type: raw
       restore_rules:
-        description: Where guests may run.
+        description: Where guests may run. Defaults to C(evenkeel_rules).
         type: raw
       restore_domains:
-        description: Failure domains by kind.
+        description: Failure domains by kind. Defaults to C(evenkeel_domains).
         type: raw
       restore_exclude_nodes:
         description: Nodes that guests neither leave nor go to.
@@ -35,31 +35,31 @@ argument_specs:
         elements: str
       restore_memory_ceiling:
         description: The most of a node's memory to use, in percent.
-        type: float
+        type: raw
       restore_memory_reserve:
         description: Memory that no step may use.
         type: raw
       restore_cpu_ceiling:
         description: The most of a node's CPU to use, in percent.
-        type: float
+        type: raw
       restore_storage_ceiling:
         description: The most of a local storage to use, in percent.
-        type: float
+        type: raw
       restore_vcpu_ratio:
         description: The most vCPUs for each thread.
-        type: float
+        type: raw
       restore_storage_map:
         description: Where copied local disks go.
         type: raw
       restore_max_parallel:
         description: The most migrations at once.
-        type: int
+        type: raw
       restore_max_per_source:
         description: The most migrations at once off one node.
-        type: int
+        type: raw
       restore_max_per_target:
         description: The most migrations at once onto one node.
-        type: int
+        type: raw
       restore_bandwidth_limit:
         description: The most that each migration copies in a second.
         type: raw
@@ -77,13 +77,13 @@ argument_specs:
         type: raw
       restore_max_failures:
         description: Start nothing more after this many failures.
-        type: int
+        type: raw
       restore_api_host:
         description: Nodes to reach the API on. Defaults to E(PROXMOX_HOST).
         type: raw
       restore_api_port:
         description: The API port.
-        type: int
+        type: raw
       restore_api_user:
         description: The user, with its realm.
         type: str
@@ -100,10 +100,10 @@ argument_specs:
         no_log: true
       restore_api_timeout:
         description: Seconds to wait for each reply.
-        type: int
+        type: raw
       restore_validate_certs:
         description: Whether to verify the host's certificate.
-        type: bool
+        type: raw
       restore_ca_path:
         description: The certificate authority to trust.
         type: str

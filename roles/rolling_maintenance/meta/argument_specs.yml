@@ -22,7 +22,7 @@ argument_specs:
         type: str
       rolling_maintenance_start_over:
         description: Work on every node, even those that an earlier run has done.
-        type: bool
+        type: raw
       rolling_maintenance_ceph_warnings:
         description: Ceph health warnings to accept, such as V(MON_DISK_LOW).
         type: list
@@ -45,7 +45,7 @@ argument_specs:
         elements: str
       rolling_maintenance_publish:
         description: In check mode, whether to publish the plan as an AWX artifact. Defaults to C(evenkeel_publish).
-        type: bool
+        type: raw
       rolling_maintenance_approved_plan:
         description: A plan that an earlier run in check mode made. It takes the place of the nodes and the rules.
         type: raw
@@ -57,18 +57,18 @@ argument_specs:
         type: raw
       rolling_maintenance_stand_ins:
         description: Against the simulator, whether to contact the inventory's hosts and run the tasks all the same.
-        type: bool
+        type: raw
       rolling_maintenance_restart_containers:
         description: Whether running containers may move, which restarts them.
-        type: bool
+        type: raw
       rolling_maintenance_copy_local_disks:
         description: Whether guests with local disks may move.
-        type: bool
+        type: raw
       rolling_maintenance_rules:
-        description: Where guests may run.
+        description: Where guests may run. Defaults to C(evenkeel_rules).
         type: raw
       rolling_maintenance_domains:
-        description: Failure domains by kind.
+        description: Failure domains by kind. Defaults to C(evenkeel_domains).
         type: raw
       rolling_maintenance_exclude_nodes:
         description: Nodes that guests neither leave nor go to.
@@ -76,31 +76,31 @@ argument_specs:
         elements: str
       rolling_maintenance_memory_ceiling:
         description: The most of a node's memory to use, in percent.
-        type: float
+        type: raw
       rolling_maintenance_memory_reserve:
         description: Memory that no step may use.
         type: raw
       rolling_maintenance_cpu_ceiling:
         description: The most of a node's CPU to use, in percent.
-        type: float
+        type: raw
       rolling_maintenance_storage_ceiling:
         description: The most of a local storage to use, in percent.
-        type: float
+        type: raw
       rolling_maintenance_vcpu_ratio:
         description: The most vCPUs for each thread.
-        type: float
+        type: raw
       rolling_maintenance_storage_map:
         description: Where copied local disks go.
         type: raw
       rolling_maintenance_max_parallel:
         description: The most migrations at once.
-        type: int
+        type: raw
       rolling_maintenance_max_per_source:
         description: The most migrations at once off one node.
-        type: int
+        type: raw
       rolling_maintenance_max_per_target:
         description: The most migrations at once onto one node.
-        type: int
+        type: raw
       rolling_maintenance_bandwidth_limit:
         description: The most that each migration copies in a second.
         type: raw
@@ -118,13 +118,13 @@ argument_specs:
         type: raw
       rolling_maintenance_max_failures:
         description: Start nothing more after this many failures.
-        type: int
+        type: raw
       rolling_maintenance_api_host:
         description: Nodes to reach the API on. Defaults to E(PROXMOX_HOST).
         type: raw
       rolling_maintenance_api_port:
         description: The API port.
-        type: int
+        type: raw
       rolling_maintenance_api_user:
         description: The user, with its realm.
         type: str
@@ -141,10 +141,10 @@ argument_specs:
         no_log: true
       rolling_maintenance_api_timeout:
         description: Seconds to wait for each reply.
-        type: int
+        type: raw
       rolling_maintenance_validate_certs:
         description: Whether to verify the host's certificate.
-        type: bool
+        type: raw
       rolling_maintenance_ca_path:
         description: The certificate authority to trust.
         type: str

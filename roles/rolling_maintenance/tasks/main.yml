@@ -10,7 +10,9 @@
   evenkeel.cluster.plan_artifact:
     plan: "{{ drain_prepared.plan }}"
     pending: "{{ drain_prepared is changed }}"
-  when: rolling_maintenance_publish | bool and ansible_check_mode
+  when:
+    - lookup('evenkeel.cluster.setting', 'rolling_maintenance_publish', 'evenkeel_publish', default=false)
+    - ansible_check_mode
 
 - name: Work on the nodes
   when: not ansible_check_mode

@@ -1,6 +1,7 @@
 """The playbooks and every example, on the simulator. A stand-in for community.proxmox records what it would create."""
 
 import json
+import shlex
 
 import pytest
 import yaml
@@ -66,6 +67,17 @@ def test_every_example_runs(tmp_path, with_recorder):
     assert "The same, with pve5" in run.output
 
 
+def test_the_guides_commands_run(tmp_path, with_recorder):
+    (tmp_path / "guests.yml").write_text(page_examples("docs/placement.md")[0])
+    pages = ("docs/capacity.md", "docs/placement.md")
+    with serve(description_from()) as sim:
+        for line in "".join(text for page in pages for text in page_examples(page, "console")).splitlines():
+            run = run_playbook(*shlex.split(line)[1:], cwd=tmp_path, env=sim.env | with_recorder)
+            assert run.status == 0, run.output
+            assert (tmp_path / "created.jsonl").exists() == ("place_create" in line)
+            assert ("without pve4" in run.output) == ("remove_nodes" in line)
+
+
 def test_place_makes_room_and_then_creates_from_survey_answers(tmp_path, with_recorder):
     guests = "- {name: big, memory: 38G, cpus: '2', nics: vmbr0}\r\n- {name: box, type: LXC, memory: 64, cpus: 1}\r\n"
     with serve(fragmented()) as sim:
@@ -78,7 +90,7 @@ def test_place_makes_room_and_then_creates_from_survey_answers(tmp_path, with_re
             "place_rules": "- {type: only_on, guests: [box], nodes: B}",
             "place_memory_ceiling": "95",
             "place_vm_options": {"ostype": "l26"},
-            "place_container_options": {"ostemplate": "local:vztmpl/debian.tar.zst"},
+            "place_container_options": "ostemplate: local:vztmpl/debian.tar.zst",
         }
         run = run_playbook("evenkeel.cluster.place", cwd=tmp_path, env=with_recorder, variables=variables)
         assert run.status == 0, run.output

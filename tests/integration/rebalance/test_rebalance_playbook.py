@@ -2,6 +2,7 @@
 
 import html
 import json
+import shlex
 
 import yaml
 
@@ -38,6 +39,17 @@ def test_preview_then_run_then_nothing_and_no_secret_shows(tmp_path):
         assert_safe(sim)
 
 
+def test_the_readmes_and_the_guides_commands_run(tmp_path):
+    *exports, first_run = page_examples("README.md", "console")[2].splitlines()
+    names = [word.partition("=")[0] for line in exports for word in line.split()[1:]]
+    with serve(uneven()) as sim:
+        env = {name: sim.env[name] for name in (*names, "PROXMOX_PORT")}
+        for line in dict.fromkeys([first_run, *page_examples("docs/rebalance.md", "console")[0].splitlines()]):
+            run = run_playbook(*shlex.split(line)[1:], cwd=tmp_path, env=env)
+            assert run.status == 0 and "2 moves" in run.output, run.output
+            assert bool(sim.migrations) != ("--check" in line)
+
+
 def test_the_examples_of_the_module_and_the_guide_run(tmp_path):
     plays = [{"hosts": "localhost", "gather_facts": False, "tasks": module_examples("rebalance_plan")}]
     (tmp_path / "examples.yml").write_text(
@@ -58,7 +70,7 @@ def test_the_guides_two_clusters_run_side_by_side(tmp_path):
             inventory["clusters"]["hosts"][name]["evenkeel_api"] = sim.options
         (tmp_path / "clusters.yml").write_text(yaml.safe_dump(inventory))
 
-        run = run_playbook(PLAYBOOK, "-vvv", "-i", "clusters.yml", "-e", "evenkeel_clusters=clusters", cwd=tmp_path)
+        run = run_playbook(*shlex.split(page_examples("docs/rebalance.md", "console")[1])[1:], "-vvv", cwd=tmp_path)
 
         assert run.status == 0 and north.migrations and south.migrations, run.output
         assert north.options["api_token_secret"] not in run.output
