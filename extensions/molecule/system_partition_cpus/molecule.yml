@@ -6,6 +6,8 @@ ansible:
         - --inventory=${EVENKEEL_GUEST_INVENTORY}
 scenario:
   test_sequence:
+    # Molecule skips prepare where it remembers an earlier run, until a destroy.
+    - destroy
     - prepare
     - check
     - verify untouched.yml

@@ -14,6 +14,7 @@
     - name: Check the rest
       ansible.builtin.assert:
         that: seen.stdout | from_yaml == expected
+        fail_msg: "{{ seen.stdout_lines }}"
       vars:
         expected: {system: 0-1, init: 0-1, interrupts: "03", policy: static, vm: 4-5, files: 7, web: 2-7}
 
