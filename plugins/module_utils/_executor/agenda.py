@@ -55,7 +55,10 @@ def commit(group: Collection[Job]) -> None:
 
 
 def in_transit(guest: Guest) -> bool:
-    return guest.migrating_to is not None or guest.lock == "migrate" or bool(guest.ha and guest.ha.state in HA_MOVING)
+    ha_state = guest.ha and guest.ha.state
+    # HA counts a container as started a round or two before it starts it, whether its move went well or not.
+    awaits_start = (guest.type, guest.status, ha_state) == ("lxc", "stopped", "started")
+    return guest.migrating_to is not None or guest.lock == "migrate" or ha_state in HA_MOVING or awaits_start
 
 
 class Agenda:
@@ -102,6 +105,10 @@ class Agenda:
     def current(self, vmid: int) -> Job | None:
         """The guest's first move that has not been made."""
         return next((job for job in self.legs.get(vmid, ()) if job.state not in ARRIVED), None)
+
+    def may_own(self, guest: Guest) -> bool:
+        """Whether a migration may yet prove to be this plan's. A container's names no target until it has shut down."""
+        return guest.migrating_to == "" and self.current(guest.vmid) is not None
 
     def is_due(self, job: Job) -> bool:
         return job.state == PENDING and self.current(job.move.vmid) is job

@@ -59,7 +59,7 @@ class Executor:
         self._stalled_since: float | None = None
         self._take_stock()
         self._giving_way = plan.kind == "rebalance" and bool(self.agenda.pending() and self._foreign)
-        if self._giving_way and settings.when_busy == "stop":
+        if self._giving_way and settings.when_busy == "stop" and not all(map(self.agenda.may_own, self._foreign)):
             raise busy_error(self._foreign)
 
     def step(self) -> float | None:

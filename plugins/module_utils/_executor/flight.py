@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .._model.cluster import Guest
 from .._proxmox.api import Api, ApiError
-from .._proxmox.migration import Sighting, sight_guests
+from .._proxmox.migration import Sighting, is_running, sight_guests
 from .._proxmox.tasks import HA_REQUEST, exit_status, failure_cause, migration_tasks, succeeded, task_target
 from .agenda import FAILED, MOVED, UNFINISHED, Job
 from .settings import Settings
@@ -39,6 +39,7 @@ class Flight:
         self._silent_since: float | None = None
         self._exit: str | None = None
         self._ended = now
+        self._arrived: float | None = None
 
     def poll(self, api: Api, now: float) -> Landing | None:
         if now < self._next_look:
@@ -63,7 +64,7 @@ class Flight:
         if job.task is None and (refusal := self._find_task(api)):
             return Landing(FAILED, refusal)
         if job.task is None:
-            return self._without_task(sight_guests(api).get(self.guest.vmid), now)
+            return self._without_task(api, sight_guests(api).get(self.guest.vmid), now)
         if self._exit is None:
             self._exit, self._ended = exit_status(api, job.task), now
         if self._exit is None:
@@ -82,9 +83,18 @@ class Flight:
             and task_target(api, job.task) == job.move.target
         ):
             return Landing(MOVED, "someone else has moved it on since")
-        if seen != Sighting(job.move.target, in_transit=False):
+        if not (seen and seen.settled_on(job.move.target)):
             return Landing(FAILED, f"its task ended well, but it has not settled on {job.move.target}")
-        return Landing(MOVED, "" if self._exit == "OK" else f"its task ended with {self._exit}")
+        return self._once_up(api, seen, now, "" if self._exit == "OK" else f"its task ended with {self._exit}")
+
+    def _once_up(self, api: Api, seen: Sighting, now: float, detail: str = "") -> Landing | None:
+        """HA moves a container stopped, and starts it later. Until then it is down, and its memory looks free."""
+        if self.guest.type != "lxc" or not seen.ha_started or is_running(api, self.guest, seen.node):
+            return Landing(MOVED, detail)
+        self._arrived = self._arrived or now
+        if now - self._arrived <= self._settings.ha_timeout:
+            return None
+        return Landing(FAILED, f"HA did not start it within {format_seconds(self._settings.ha_timeout)} (ha_timeout)")
 
     def _find_task(self, api: Api) -> str | None:
         """Return the cause, if HA turned the request down."""
@@ -100,10 +110,10 @@ class Flight:
             return failure_cause(api, new[-1].upid, new[-1].exit or "")
         return None
 
-    def _without_task(self, seen: Sighting | None, now: float) -> Landing | None:
+    def _without_task(self, api: Api, seen: Sighting | None, now: float) -> Landing | None:
         move, waited = self.job.move, now - self.started
-        if seen == Sighting(move.target, in_transit=False):
-            return Landing(MOVED)
+        if seen and seen.settled_on(move.target):
+            return self._once_up(api, seen, now)
         if seen is None or seen.node not in (move.source, move.target):
             return Landing(FAILED, "it was deleted or moved by someone else")
         if self.guest.ha:

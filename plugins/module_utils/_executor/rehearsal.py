@@ -24,7 +24,8 @@ from .wording import manner
 def rehearse(api: Api, plan: Plan, cluster: Cluster, settings: Settings, now: float) -> tuple[Agenda, list[Guest]]:
     """Return the outcomes, and the guests that this login may not migrate, whose prechecks are left out."""
     cluster = _released(cluster, plan.subject_nodes) if plan.kind == "restore" else cluster
-    agenda, view = Agenda(plan.moves), View(cluster, plan)
+    agenda = Agenda(plan.moves)
+    view = View(cluster, plan, _presumed(agenda, cluster))
     for job in agenda.reconcile(view.guests):
         agenda.end(job, WOULD_MOVE, JOINED)
     moving = view.migrating()
@@ -42,6 +43,16 @@ def rehearse(api: Api, plan: Plan, cluster: Cluster, settings: Settings, now: fl
             guest = view.guests[job.move.vmid]
             job.detail = manner(guest) + ", which ignores bandwidth_limit" * bool(guest.ha and settings.bandwidth_limit)
     return agenda, [view.guests[job.move.vmid] for job, answer in answers.items() if answer is None]
+
+
+def _presumed(agenda: Agenda, cluster: Cluster) -> list[tuple[Guest, str]]:
+    """A real run waits to learn where these guests are going. A preview takes it to be where the plan says."""
+    return [
+        (guest, job.move.target)
+        for guest in filter(agenda.may_own, cluster.guests)
+        for job in agenda.legs[guest.vmid]
+        if job.move.source == guest.node
+    ]
 
 
 def _released(cluster: Cluster, names: list[str]) -> Cluster:

@@ -22,7 +22,8 @@ class View:
         for guest in filter(in_transit, cluster.guests):
             if guest.type == "lxc" and not guest.running:
                 # It may be in the middle of its restart, and then nothing tells how much it used.
-                self.guests[guest.vmid] = replace(guest, status="running", memory_used=guest.memory)
+                lock = guest.lock or "migrate"
+                self.guests[guest.vmid] = replace(guest, status="running", memory_used=guest.memory, lock=lock)
         for guest, target in expected:
             if guest.vmid in self.guests and self.guests[guest.vmid].node in (guest.node, target):
                 self.guests[guest.vmid] = replace(guest, migrating_to=target)

@@ -50,11 +50,14 @@ class Node:
     cpu_vendor: str | None = None
     cpu_model: str | None = None
     cpu_flags: list[str] | None = None
+    sockets: int | None = None
     # Only the storages that are available on the node.
     storages: dict[str, Storage] = field(default_factory=dict)
     bridges: list[str] | None = None
     # How many guests each resource mapping, such as "pci:gpu", can serve here.
     mappings: dict[str, int] | None = None
+    # The hook scripts that it has on local storage, as volume IDs.
+    snippets: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -65,6 +68,8 @@ class Disk:
     shared: bool = True
     # False for a mounted ISO, which needs its storage on the target but not room for images.
     image: bool = True
+    # False where its guest's replication jobs pass it over.
+    replicate: bool = True
 
 
 @dataclass
@@ -109,12 +114,20 @@ class Guest:
     # The target of a migration in flight. "" when there is one but its target is not known.
     migrating_to: str | None = None
     cpu_type: str | None = None
+    # What it needs of a processor beyond its CPU type, as Linux names the flags.
+    cpu_flags: list[str] = field(default_factory=list)
+    # The vCPUs that it could be given without a restart, where that is more than it has. Its node needs as many.
+    cpu_slots: int = 0
+    # How many NUMA nodes its host needs, where its memory is bound to any but the first.
+    numa_nodes: int = 0
     # The host CPUs that it is pinned to.
     affinity: list[int] = field(default_factory=list)
     disks: list[Disk] = field(default_factory=list)
     # One entry for each network interface.
     bridges: list[str] = field(default_factory=list)
     mappings: list[str] = field(default_factory=list)
+    # Its hook script, where that is on local storage and the nodes' snippets could be listed.
+    hook_script: str | None = None
     obstacles: list[Obstacle] = field(default_factory=list)
     # The targets of its replication jobs.
     replicas: list[str] = field(default_factory=list)

@@ -49,6 +49,10 @@ def require(fetch: Fetcher, privilege: str, paths: Iterable[str], instead: str =
     _refuse(missing)
 
 
+def may(fetch: Fetcher, privilege: str, path: str) -> bool:
+    return privilege in _privileges(fetch, path)
+
+
 def start_census(fetch: Fetcher) -> Future[Any]:
     """A path under NoAccess is left out even of the list of permissions, but the metrics still name its guest."""
     return fetch.start("/cluster/metrics/export")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from .._model.cluster import Cluster, Disk, Guest, Obstacle
 from .._model.resources import MAX_GUESTS, storage_from_row
-from .access import require
+from .access import may, require
 from .fetch import Fetcher, unless_refused
 from .guest_config import apply_config, properties
 from .survey import Survey
@@ -36,6 +36,41 @@ def add_equipment(fetch: Fetcher, cluster: Cluster, guests: list[Guest], survey:
     unseen = {name for guest in guests for name in guest.bridges if name not in offered.get(guest.node, [name])}
     require(fetch, "SDN.Audit", (f"/sdn/zones/localnetwork/{name}" for name in unseen), instead="SDN.Use")
     _add_mappings(fetch, cluster, guests)
+    _add_snippets(fetch, cluster, guests)
+    if any(each.huge_pages for _, each in found):
+        _note_unchecked(cluster, "free huge pages")
+
+
+def _note_unchecked(cluster: Cluster, what: str) -> None:
+    if what not in cluster.unchecked:
+        cluster.unchecked.append(what)
+
+
+def _add_snippets(fetch: Fetcher, cluster: Cluster, guests: list[Guest]) -> None:
+    users = defaultdict(list)
+    for guest in guests:
+        if guest.hook_script:
+            users[guest.hook_script.partition(":")[0]].append(guest)
+    for storage, hooked in sorted(users.items()):
+        # To any other login, Proxmox lists no snippets and gives no error.
+        if may(fetch, "Datastore.Allocate", f"/storage/{storage}"):
+            _list_snippets(fetch, cluster, storage)
+            continue
+        _note_unchecked(cluster, "hook scripts on local storage")
+        for guest in hooked:
+            guest.hook_script = None
+            # Without the script, a VM runs on where it is. A container is left stopped on its target.
+            if guest.type == "lxc":
+                reason = f"other nodes may lack its hook script: listing {storage} takes Datastore.Allocate"
+                guest.obstacles.append(Obstacle(reason, live_only=True))
+
+
+def _list_snippets(fetch: Fetcher, cluster: Cluster, storage: str) -> None:
+    nodes = [node for node in cluster.nodes if node.online and storage in node.storages]
+    replies = [fetch.ask_node(node.name, f"storage/{storage}/content", content="snippets") for node in nodes]
+    for node, reply in zip(nodes, replies):
+        kept = [volume for volume in node.snippets if not volume.startswith(f"{storage}:")]
+        node.snippets = sorted(kept + [row["volid"] for row in unless_refused(reply, 500) or []])
 
 
 def _detached_size(fetch: Fetcher, cluster: Cluster, guest: Guest, volume: str, disk: Disk) -> int:

@@ -19,6 +19,8 @@ _UNIVERSAL_DEVICES = re.compile(r"/dev/(net(/tun)?|fuse|kmsg|null|zero|u?random)
 _CLONE = re.compile(r"(?:\d+/)?(base(?:vol)?-\d+-[^/]+)/.+")
 _BASE = re.compile(r"(?:\d+/)?(base(?:vol)?-\d+-[^/]+)")
 _CLOUD_INIT = re.compile(r"vm-\d+-cloudinit")
+_OWNER = re.compile(r"(?:\d+/)?(?:vm|subvol|base|basevol)-(\d+)-[^/]+")
+_ON, _OFF = ("1", "on", "yes", "true"), ("0", "off", "no", "false")
 
 
 def properties(text: Any, default_key: str = "") -> dict[str, str]:
@@ -37,6 +39,7 @@ class Findings:
     bases_owned: set[str] = field(default_factory=set)
     bases_used: set[str] = field(default_factory=set)
     unknown_storages: set[str] = field(default_factory=set)
+    huge_pages: bool = False
 
 
 def apply_config(guest: Guest, config: Mapping[str, Any], storages: Mapping[str, Storage]) -> Findings:
@@ -72,7 +75,7 @@ class _ConfigReader:
         if volume == "cdrom":
             self.tie(f"physical CD drive ({key})")
         elif volume.startswith("/"):
-            if options.get("shared") not in ("1", "on", "yes", "true"):
+            if options.get("shared") not in _ON:
                 kind = "host disk" if volume.startswith("/dev/") or self.guest.type == "qemu" else "bind mount"
                 self.tie(f"{kind} ({key})")
         elif volume != "none":
@@ -82,11 +85,12 @@ class _ConfigReader:
         name, _, path = volume.partition(":")
         storage = self.storages.get(name)
         if storage is None:
-            self.findings.unknown_storages.add(name)
-            self.tie(f"storage {name} is missing ({key})")
+            self._missing(key, name)
         elif _CLOUD_INIT.search(path) or key.startswith("tpmstate"):
             # Proxmox carries these along unasked, so all that they need is the storage.
             self.guest.disks.append(Disk(name, image=False))
+            if key.startswith("tpmstate") and not storage.shared:
+                self._snapshots(path, storage, replicated=bool(self.guest.replicas))
         elif options.get("media") == "cdrom" or key == "cdrom":
             if storage.shared:
                 self.guest.disks.append(Disk(name, image=False))
@@ -96,9 +100,15 @@ class _ConfigReader:
             disk = Disk(name, parse_size(options.get("size", 0), key, bare_unit=1), storage.shared)
             self.guest.disks.append(disk)
             if not storage.shared:
+                disk.replicate = options.get("replicate") not in _OFF
                 self._local_volume(key, name, path, storage)
+                self._snapshots(path, storage, replicated=bool(self.guest.replicas) and disk.replicate)
                 if key.startswith("unused"):
                     self.findings.unsized[volume] = disk
+
+    def _missing(self, key: str, storage: str) -> None:
+        self.findings.unknown_storages.add(storage)
+        self.tie(f"storage {storage} is missing ({key})")
 
     def _local_volume(self, key: str, name: str, path: str, storage: Storage) -> None:
         if storage.type and storage.type not in _COPYABLE:
@@ -108,19 +118,34 @@ class _ConfigReader:
             self.tie(f"linked clone on local storage ({key})")
         elif base := _BASE.fullmatch(path):
             self.findings.bases_owned.add(f"{name}:{base[1]}")
+        if (owner := _OWNER.fullmatch(path)) and int(owner[1]) != self.guest.vmid:
+            self.tie(f"local disk of another guest ({key})")
+
+    def _snapshots(self, path: str, storage: Storage, replicated: bool) -> None:
         # Only a guest with snapshots has a parent.
-        if "parent" in self.config:
-            if storage.type not in ("zfspool", "btrfs") and not path.endswith(".qcow2"):
-                self.tie("snapshots of a local disk")
-            elif self.guest.type == "qemu" and not self.guest.replicas:
-                self.tie("snapshots of a local disk", live_only=True)
+        if "parent" not in self.config:
+            return
+        # On LVM, qcow2 means a chain of volumes, which Proxmox cannot copy.
+        if storage.type not in ("zfspool", "btrfs") and not (path.endswith(".qcow2") and storage.type != "lvm"):
+            self.tie("snapshots of a local disk")
+        elif self.guest.type == "qemu" and not replicated:
+            self.tie("snapshots of a local disk", live_only=True)
+
+    def hook_script(self, key: str, value: Any) -> None:
+        """It runs before the guest starts on its target, and a missing one stops the start."""
+        name = str(value).partition(":")[0]
+        if name not in self.storages:
+            self._missing(key, name)
+            return
+        self.guest.disks.append(Disk(name, image=False))
+        self.guest.hook_script = None if self.storages[name].shared else str(value)
 
     def network(self, key: str, value: Any) -> None:
         if bridge := properties(value).get("bridge"):
             self.guest.bridges.append(bridge)
 
     def pci(self, key: str, value: Any) -> None:
-        self.all_memory(key, value)
+        hold_all_memory(self.guest)
         # Whether a mapped device can move live is a property of its mapping.
         if mapping := properties(value).get("mapping"):
             self.guest.mappings.append(f"pci:{mapping}")
@@ -164,9 +189,31 @@ class _ConfigReader:
     def affinity(self, key: str, value: Any) -> None:
         self.guest.affinity = sorted(parse_cpus(value, key))
 
-    def all_memory(self, key: str, value: Any) -> None:
-        """Huge pages and PCI devices take a VM's whole memory from the start."""
+    def cpu(self, key: str, value: Any) -> None:
+        flags = properties(value).get("flags", "").split(";")
+        self.guest.cpu_flags += [flag[1:].replace("-", "_") for flag in flags if flag.startswith("+")]
+
+    def plugged_cpus(self, key: str, value: Any) -> None:
+        self.guest.cpu_slots = self._count("sockets") * self._count("cores")
+
+    def huge_pages(self, key: str, value: Any) -> None:
         hold_all_memory(self.guest)
+        self.findings.huge_pages = True
+        self.guest.cpu_flags += ["pdpe1gb"] * (str(value) == "1024")
+        # Unless numaN says otherwise, each socket's pages come from the host's NUMA node of the same number.
+        if not any(re.fullmatch(r"numa\d+", name) for name in self.config):
+            self._bind(self._count("sockets") - 1)
+
+    def numa(self, key: str, value: Any) -> None:
+        for number in re.findall(r"\d{1,4}", properties(value).get("hostnodes", "")):
+            self._bind(int(number))
+
+    def _bind(self, numa_node: int) -> None:
+        if numa_node:
+            self.guest.numa_nodes = max(self.guest.numa_nodes, numa_node + 1)
+
+    def _count(self, key: str) -> int:
+        return max(1, int(self.config.get(key, 1)))
 
 
 _DRIVES = ("ide", "sata", "scsi", "virtio", "efidisk", "tpmstate", "cdrom", "unused", "rootfs", "mp")
@@ -181,5 +228,9 @@ _HANDLERS: dict[str, Callable[[_ConfigReader, str, Any], None]] = {
     "lxc": _ConfigReader.raw_lxc,
     "vga": _ConfigReader.display,
     "affinity": _ConfigReader.affinity,
-    "hugepages": _ConfigReader.all_memory,
+    "cpu": _ConfigReader.cpu,
+    "vcpus": _ConfigReader.plugged_cpus,
+    "hugepages": _ConfigReader.huge_pages,
+    "numa": _ConfigReader.numa,
+    "hookscript": _ConfigReader.hook_script,
 }

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._errors import EvenkeelError
 from .._model.cluster import Guest
@@ -28,19 +27,29 @@ class MayNotMigrate(EvenkeelError):
         )
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(NamedTuple):
     node: str
     # Whether a migration still has the guest locked, or HA still counts it as moving.
     in_transit: bool
+    # Whether HA means it to run.
+    ha_started: bool
+
+    def settled_on(self, node: str) -> bool:
+        return self.node == node and not self.in_transit
 
 
 def sight_guests(api: Api) -> dict[int, Sighting]:
     """Unlike its loads, the places and locks in /cluster/resources are current."""
-    return {
-        int(row["vmid"]): Sighting(row["node"], row.get("lock") == "migrate" or row.get("hastate") in HA_MOVING)
-        for row in api.get("/cluster/resources", type="vm")
-    }
+    return {int(row["vmid"]): _sighting(row) for row in api.get("/cluster/resources", type="vm")}
+
+
+def _sighting(row: Mapping[str, Any]) -> Sighting:
+    ha_state = row.get("hastate")
+    return Sighting(row["node"], row.get("lock") == "migrate" or ha_state in HA_MOVING, ha_state == "started")
+
+
+def is_running(api: Api, guest: Guest, node: str) -> bool:
+    return api.get(f"/nodes/{node}/{guest.type}/{guest.vmid}/status/current")["status"] == "running"
 
 
 def request_migration(
@@ -73,7 +82,10 @@ def precheck(api: Api, guest: Guest, target: str, storages: Collection[str], mov
     objections = (reply.get("not_allowed_nodes") or reply.get("not-allowed-nodes") or {}).get(target) or {}
     devices = set(reply.get("local_resources") or ()) - set(reply.get("mapped-resources") or ())
     lacking = [name for name in objections.get("unavailable_storages", ()) if name not in storages]
+    # Unlike its configuration, this list has what only a VM's snapshots refer to.
+    discs = [disk["volid"] for disk in reply.get("local_disks") or () if int(disk.get("cdrom") or 0)]
     return [
+        *(f"it or a snapshot of it has the local CD {name}" for name in sorted(discs) if "-cloudinit" not in name),
         *(f"it uses the local device {name}" for name in sorted(devices)),
         *(f"{target} lacks the storage {name}" for name in lacking),
         *(f"{target} lacks the device {name}" for name in objections.get("unavailable-resources", ())),

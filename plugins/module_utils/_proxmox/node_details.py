@@ -37,7 +37,7 @@ def apply_status(node: Node, status: dict[str, Any]) -> None:
     node.version = version[1] if version else None
     node.architecture = status.get("current-kernel", {}).get("machine") or node.architecture
     cpu = status.get("cpuinfo", {})
-    node.cpu_model = cpu.get("model")
+    node.cpu_model, node.sockets = cpu.get("model"), int(cpu.get("sockets") or 0) or None
     node.cpu_flags = sorted(set(cpu["flags"].split())) if cpu.get("flags") else None
     # Older versions give no vendor.
     described = (cpu.get("vendor") or f"{node.cpu_model} {cpu.get('flags')}").lower()

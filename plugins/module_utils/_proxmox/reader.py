@@ -26,10 +26,14 @@ NO_HISTORY = History("never")
 
 # What a refresh keeps of the nodes and guests that it does not ask about.
 _NODE_KEEPS = (
-    *("version", "architecture", "cpu_vendor", "cpu_model", "cpu_flags", "bridges", "mappings", "holds"),
+    *("version", "architecture", "cpu_vendor", "cpu_model", "cpu_flags", "sockets"),
+    *("bridges", "mappings", "snippets", "holds"),
     *("memory_merged", "memory_swapped", "memory_swing", "pressure", "cpu_from_history"),
 )
-_GUEST_KEEPS = ("cpu_type", "affinity", "disks", "bridges", "mappings", "obstacles")
+_GUEST_KEEPS = (
+    *("cpu_type", "cpu_flags", "cpu_slots", "numa_nodes", "affinity"),
+    *("disks", "bridges", "mappings", "hook_script", "obstacles"),
+)
 
 
 def read_cluster(

@@ -148,7 +148,7 @@ class HaManager:
         if not node.online:
             self._recover(guest)
         elif guest.status == "stopped" and not guest.lock:
-            guest.status, guest.started_at = "running", world.now
+            guest.status, guest.started_at, guest.resource.relocating = "running", world.now, False
             world.changed()
         elif node.maintenance:
             guest.resource.home = guest.resource.home or node.name

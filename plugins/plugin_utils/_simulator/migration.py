@@ -36,15 +36,16 @@ class Migrator:
     def start(self, move: Migration, user: str) -> Task:
         world, guest = self.world, self.world.guests[move.vmid]
         task = world.start_task(move.source, guest.task_type, guest.vmid, user)
-        if guest.lock:
-            world.end_task(task, f"{guest.sid[:2].upper()} is locked ({guest.lock})")
+        rival = world.moving.get(move.vmid)
+        if guest.lock or (rival and rival.task):
+            taken = f"can't lock file '/var/lock/pve-manager/pve-migrate-{guest.vmid}' - got timeout"
+            world.end_task(task, f"{guest.sid[:2].upper()} is locked ({guest.lock})" if guest.lock else taken)
             if world.moving.get(move.vmid) is move:
                 del world.moving[move.vmid]
             return task
         move.task, move.started_at, move.running = task, world.now, guest.running
         world.moving[move.vmid] = move
         world.migrations.append(move)
-        guest.lock = "migrate"
         move.process = self._migrate(guest, move, task)
         world.timeline.run(move.process)
         return task
@@ -53,8 +54,8 @@ class Migrator:
         world, guest = self.world, self.world.guests[move.vmid]
         if move.process:
             world.timeline.cancel(move.process)
-        if move.running and not guest.running and world.nodes[guest.node].online:
-            guest.status = "running"
+        if world.nodes[guest.node].online:
+            self._start_again(guest, move)
         if move.task and not world.nodes[move.source].online:
             # The worker died with its node, so nothing unlocks the guest or closes the log.
             del world.moving[move.vmid]
@@ -67,7 +68,9 @@ class Migrator:
         world, timing = self.world, self.world.timing
         queue = self.failures.get(guest.vmid) or self.failures.get(None)
         failure = queue.pop(0) if queue else Failure()
-        world.log_departure(task, guest, move.target)
+        # A running container is locked, and its target is logged, only once it has shut down.
+        if guest.type == "qemu" or not move.running:
+            self._depart(guest, move, task)
         refusal = next(obstacles.before_copying(world, guest, move), "")
         unfit = next(obstacles.when_starting(world, guest, move), "") if move.running else ""
         self.referee.judge_fit(move, refusal or unfit)
@@ -80,18 +83,28 @@ class Migrator:
         else:
             yield from self._copy(guest, move, task)
             if failure.how == "midway":
-                guest.status = "running" if move.running and not guest.running else guest.status
+                self._start_again(guest, move)
                 self._finish(move, failure.cause, PROBLEMS if move.transfer else ABORTED)
             else:
                 yield from self._hand_over(guest, move, task, Failure(unfit, "stopped") if unfit else failure)
 
+    def _depart(self, guest: Guest, move: Migration, task: Task) -> None:
+        self.world.log_departure(task, guest, move.target)
+        guest.lock = "migrate"
+
+    def _start_again(self, guest: Guest, move: Migration) -> None:
+        """HA's own task leaves a container stopped, for a later cycle to start."""
+        if move.running and not guest.running and not move.ha:
+            guest.status, guest.started_at = "running", self.world.now
+
     def _hand_over(self, guest: Guest, move: Migration, task: Task, failure: Failure) -> Process:
         world = self.world
         self._arrive(guest, move)
-        if guest.type == "lxc" and move.running:
+        if guest.type == "lxc" and move.running and not move.ha:
+            guest.lock = ""
             world.log(task, "start container on target node")
             yield world.timing.container_restart / 2
-            guest.status, guest.started_at = "running", world.now
+            self._start_again(guest, move)
         if failure.how == "stopped":
             guest.status = "stopped"
         yield world.timing.migration_cleanup
@@ -103,12 +116,16 @@ class Migrator:
         if guest.type == "lxc" and move.running:
             world.log(task, f"shutdown CT {guest.vmid}")
             guest.status = "stopped"
+            if move.ha:
+                guest.resource.relocating = True
             self.referee.judge_downtime(move)
             world.changed()
-            yield world.timing.container_restart / 2
+            yield world.timing.container_restart * 0.3
+            self._depart(guest, move, task)
+            yield world.timing.container_restart * 0.2
         for volume in obstacles.local_volumes(world, guest):
             world.log(task, f"found local disk '{volume.volid}' (attached)")
-            size = volume.size * (_REPLICATION_DELTA if move.target in guest.replicas else 1)
+            size = volume.size * (_REPLICATION_DELTA if guest.replicated(volume, move.target) else 1)
             yield Transfer(move.source, move.target, size, size, limit)
         if guest.type == "qemu" and move.running:
             world.log(task, f"starting VM {guest.vmid} on remote node '{move.target}'")

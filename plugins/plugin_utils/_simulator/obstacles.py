@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from .state import Guest, Mapping, Migration, Volume, numbers, properties
+from .state import Guest, Mapping, Migration, Node, Volume, numbers, properties
 from .world import World
 
 
@@ -97,9 +98,13 @@ def _volumes(world: World, guest: Guest, move: Migration) -> Iterator[str]:
             yield f"{cannot}: local file/device"
         elif "base-" in volume.volid and "/vm-" in volume.volid:
             yield f"can't migrate '{volume.volid}' as it's a clone of '{volume.volid.partition('/vm-')[0]}'"
+        elif (owner := re.search(r":(?:vm|subvol)-(\d+)-", volume.volid)) and int(owner[1]) != guest.vmid:
+            yield f"{cannot}: owned by other VM (owner = VM {owner[1]})"
         elif live and not volume.cdrom and "tpm" not in volume.key and not move.params.get("with-local-disks"):
             yield "can't live migrate attached local disks without with-local-disks option"
-        elif guest.snapshots and live and move.target not in guest.replicas:
+        elif volume.cdrom:
+            continue
+        elif guest.snapshots and live and not guest.replicated(volume, move.target):
             yield f"{cannot}: online storage migration not possible if non-replicated snapshot exists"
         elif guest.snapshots and world.storages[volume.storage].type not in ("zfspool", "btrfs", "dir"):
             yield f"{cannot}: non-migratable snapshot exists"
@@ -107,14 +112,20 @@ def _volumes(world: World, guest: Guest, move: Migration) -> Iterator[str]:
 
 def _disk_space(world: World, guest: Guest, move: Migration) -> Iterator[str]:
     needs: dict[str, int] = {}
-    if move.target not in guest.replicas:
-        for volume in local_volumes(world, guest):
+    for volume in local_volumes(world, guest):
+        if not guest.replicated(volume, move.target):
             name = target_storage(move, volume.storage)
             needs[name] = needs.get(name, 0) + volume.size
     for name, size in needs.items():
         used, total = world.storage_figures(world.storages[name], move.target, world.storage_use())
         if used + size > total:
             yield f"storage migration to '{name}' failed - no space left on device"
+
+
+def snippets(world: World, node: str) -> list[str]:
+    used = {guest.config["hookscript"] for guest in world.guests.values() if "hookscript" in guest.config}
+    shared = [name for name, storage in world.storages.items() if storage.shared and storage.on(node)]
+    return sorted({*world.nodes[node].snippets, *(script for script in used if script.partition(":")[0] in shared)})
 
 
 def when_starting(world: World, guest: Guest, move: Migration) -> Iterator[str]:
@@ -125,10 +136,24 @@ def when_starting(world: World, guest: Guest, move: Migration) -> Iterator[str]:
             yield f"bridge '{nic['bridge']}' does not exist"
     if source.architecture != target.architecture:
         yield "Exec format error"
-    if guest.type != "qemu":
-        return
-    if guest.cpus > target.cpus:
+    if (script := guest.config.get("hookscript")) and script not in snippets(world, target.name):
+        yield f"hookscript error for {guest.vmid} on pre-start: script '{script}' does not exist"
+    if guest.type == "qemu":
+        yield from _unfit_hardware(guest, source, target)
+
+
+def _unfit_hardware(guest: Guest, source: Node, target: Node) -> Iterator[str]:
+    sockets = int(guest.config.get("sockets", 1))
+    if max(guest.cpus, sockets * int(guest.config.get("cores", 1))) > target.cpus:
         yield f"MAX {target.cpus} vcpus allowed per VM on this node"
+    bound = [max(numbers(each.get("hostnodes", "0"))) for each in guest.numbered("numa").values()]
+    if (last := max(bound or [sockets - 1 if "hugepages" in guest.config else 0])) >= target.sockets:
+        yield f"host NUMA node{last} doesn't exist"
+    if str(guest.config.get("hugepages")) == "1024" and "pdpe1gb" not in target.cpu_flags:
+        yield "your system doesn't support hugepages of 1024 MB"
+    for flag in re.findall(r"\+(\w+)", str(guest.config.get("cpu"))):
+        if flag in source.cpu_flags and flag not in target.cpu_flags:
+            yield "kvm: Host doesn't support requested features"
     if target.major < source.major:
         yield "Installed QEMU version is too old to run the VM's machine type, please upgrade node"
     if properties(guest.config.get("cpu", ""), "cputype").get("cputype") in ("host", "max") and (

@@ -36,7 +36,7 @@ class Referee:
 
     def judge_repeat(self, vmid: int, source: str, target: str) -> None:
         """Called for every request to migrate, even one that Proxmox goes on to refuse."""
-        last = self.world.moving.get(vmid) or next((m for m in reversed(self.world.migrations) if m.vmid == vmid), None)
+        last = self._latest(vmid)
         if last and last.by == "client":
             repeated = last.arrived and (last.source, last.target) == (source, target)
             if last.ended_at is None or (repeated and self.world.guests[vmid].node == target):
@@ -66,8 +66,8 @@ class Referee:
 
     def judge_downtime(self, move: Migration) -> None:
         for other in self._apart(self.world.guests[move.vmid]):
-            theirs = self.world.moving.get(other.vmid)
-            if theirs and theirs.running and not other.running and move.by == theirs.by == "client":
+            theirs = self._latest(other.vmid)
+            if theirs and self._live(other) and not other.running and move.by == theirs.by == "client":
                 self.record("apart down", f"{move.vmid} and {other.vmid} must be apart, and were down at once")
 
     def judge_arrival(self, move: Migration) -> None:
@@ -77,9 +77,12 @@ class Referee:
             if vmid in self.world.guests and self.world.guests[vmid].node == move.target:
                 self.record("rule", f"{move.vmid} reached {move.target} before {vmid} had left, and they must be apart")
 
+    def _latest(self, vmid: int) -> Migration | None:
+        return self.world.moving.get(vmid) or next((m for m in reversed(self.world.migrations) if m.vmid == vmid), None)
+
     def _live(self, guest: Guest) -> bool:
         move = self.world.moving.get(guest.vmid)
-        return guest.running or bool(move and move.running)
+        return guest.running or bool(move and move.running) or bool(guest.ha and guest.ha.relocating)
 
     def _apart(self, guest: Guest) -> list[Guest]:
         groups = _tags(guest, "plb_anti_affinity_")

@@ -77,7 +77,9 @@ def _node(node: Node, guest_memory: int, guest_cpu: float) -> Description:
         "cpu_vendor": _VENDORS.get(node.cpu_vendor or "", node.cpu_vendor),
         "cpu_model": node.cpu_model,
         "cpu_flags": node.cpu_flags,
+        "sockets": node.sockets,
         "bridges": node.bridges,
+        "snippets": node.snippets,
         "cpus": node.cpus or None,
         "memory": f"{node.memory}B" if node.memory else None,
     }
@@ -153,7 +155,10 @@ def _config(guest: Guest, local: str) -> Description:
         config |= _setting(guest, obstacle, local)
     for number, disk in enumerate(guest.disks):
         volume = f"{disk.storage}:vm-{guest.vmid}-disk-{number},size={disk.size}"
-        if not disk.image:
+        volume += ",replicate=0" * (not disk.replicate)
+        if not disk.image and (guest.hook_script or "").startswith(f"{disk.storage}:"):
+            config["hookscript"] = guest.hook_script
+        elif not disk.image:
             add("ide", f"{disk.storage}:vm-{guest.vmid}-cloudinit,media=cdrom")
         elif guest.type == "lxc" and "rootfs" not in config:
             config["rootfs"] = volume
@@ -165,7 +170,17 @@ def _config(guest: Guest, local: str) -> Description:
         if kind in _MAPPED:
             add(_MAPPED[kind][0], f"{_MAPPED[kind][1]}={name}")
     usual = dict.fromkeys(("scsi0", "rootfs", "net0"))
-    return usual | config | {"cpu": guest.cpu_type, "affinity": ",".join(map(str, guest.affinity)) or None}
+    return usual | config | _processors(guest)
+
+
+def _processors(guest: Guest) -> Description:
+    flags = ";".join(f"+{flag}" for flag in guest.cpu_flags)
+    return {
+        "cpu": f"{guest.cpu_type},flags={flags}" if flags else guest.cpu_type,
+        "affinity": ",".join(map(str, guest.affinity)) or None,
+        **({"cores": guest.cpu_slots, "vcpus": int(guest.cpus)} if guest.cpu_slots else {}),
+        **({"numa0": f"cpus=0,hostnodes={guest.numa_nodes - 1},policy=bind"} if guest.numa_nodes else {}),
+    }
 
 
 def _setting(guest: Guest, obstacle: Obstacle, local: str) -> dict[str, str]:

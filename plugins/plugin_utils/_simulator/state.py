@@ -31,6 +31,8 @@ class Node:
     name: str
     memory: Size = Size(64 * GIB)
     cpus: int = 16
+    # Each is one NUMA node.
+    sockets: int = 1
     # What the host uses besides its guests and the ZFS cache.
     host_used: Size = NOTHING
     host_cpu: float = 0.0
@@ -43,6 +45,8 @@ class Node:
     cpu_model: str = "Intel(R) Xeon(R) Silver 4314 CPU @ 2.40GHz"
     cpu_flags: list[str] = field(default_factory=_FLAGS.split)
     bridges: list[str] = field(default_factory=lambda: ["vmbr0"])
+    # The volume IDs of the snippets on its local storages. A shared storage has every snippet.
+    snippets: list[str] = field(default_factory=list)
     # For each second, in each direction.
     bandwidth: Size = Size(GIB)
     online: bool = True
@@ -89,6 +93,8 @@ class HaResource:
 
     # The node that it left for that node's maintenance.
     home: str = field(default="", init=False)
+    # Whether HA has stopped it for a move, and has yet to start it again.
+    relocating: bool = field(default=False, init=False)
 
 
 @dataclass
@@ -136,6 +142,8 @@ class Guest:
     config: dict[str, Any] = field(default_factory=dict)
     pending: dict[str, Any] = field(default_factory=dict)
     snapshots: list[str] = field(default_factory=list)
+    # ISOs that were mounted when a snapshot was taken, as volume IDs.
+    snapshot_isos: list[str] = field(default_factory=list)
     replicas: list[str] = field(default_factory=list)
     # Seconds since its last migration ended.
     migrated_ago: float | None = None
@@ -179,7 +187,8 @@ class Guest:
 
     def read_volumes(self) -> None:
         self.volumes = []
-        for key, value in self.config.items():
+        remembered = [("ide2", f"{volid},media=cdrom") for volid in self.snapshot_isos]
+        for key, value in (*self.config.items(), *remembered):
             if _DISK_KEY.fullmatch(key):
                 options = properties(value, "volume")
                 volid = options.get("volume") or options.get("file", "none")
@@ -187,6 +196,9 @@ class Guest:
                 size = parse_size(options.get("size", 0), f"guest {self.vmid}: {key}", 1)
                 if volid != "none":
                     self.volumes.append(Volume(key, volid, storage, size, options))
+
+    def replicated(self, volume: Volume, node: str) -> bool:
+        return node in self.replicas and volume.options.get("replicate") != "0"
 
     def numbered(self, *prefixes: str) -> dict[str, dict[str, str]]:
         """Entries such as net0 and net1, split into their properties."""

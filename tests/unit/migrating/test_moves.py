@@ -220,3 +220,48 @@ def test_one_move_is_checked_like_any_other_and_is_idempotent():
     with simulate(cluster(vm(100, "A", 40), vm(101, "B", 40))) as sim:
         moves = (session(sim).move_one(100, target, read_policy(PERMISSIVE)) for target in "BCC")
         assert [outcomes(result) for result in moves] == [["refused"], ["moved"], ["already_there"]]
+
+
+def is_up(sim, vmid):
+    return sim.world.guests[vmid].running
+
+
+def test_an_ha_container_has_moved_only_once_ha_has_started_it():
+    apart = {"ha": True, "tags": ["plb_anti_affinity_dns"]}
+    with simulate(cluster(ct(100, "A", **apart), ct(101, "C", tags=apart["tags"]), nodes="ABCD")) as sim:
+        seen = []
+        plan = plan_of(sim, (100, "B"), (101, "D"))
+        assert run(sim, plan, say=lambda line: seen.append(("moved ct100" in line, is_up(sim, 100))))["complete"]
+        assert (True, True) in seen
+        assert_safe(sim)
+
+
+def test_an_ha_container_that_is_not_started_is_a_failure():
+    with simulate(cluster(ct(100, "A", ha=True))) as sim:
+        sim.before("GET", "/B/lxc/100/status", lambda: stop(sim, 100), times=10**6)
+        result = run(sim, plan_of(sim, (100, "B")))
+        assert "HA did not start it within 2 min (ha_timeout). It is now on B." in result["msg"]
+
+
+def stop(sim, vmid):
+    sim.world.guests[vmid].status = "stopped"
+
+
+def test_the_room_of_a_container_that_ha_has_yet_to_start_is_not_taken():
+    with simulate(cluster(ct(100, "A", 40, ha=True), vm(101, "C", 40))) as sim:
+        plan = plan_of(sim, (101, "B"))
+        sim.migrate(100, "B")
+        while not (sim.location(100) == "B" and sim.ha.state_of(sim.world.guests[100]) == "started"):
+            sim.sleep(1)
+        assert not is_up(sim, 100)
+        assert outcomes(run(sim, plan)) == ["refused"]
+
+
+def test_a_second_run_joins_a_container_that_is_still_shutting_down():
+    with simulate(cluster(ct(100, "A"), vm(101, "A"), timing={"container_restart": 60})) as sim:
+        plan = plan_of(sim, (100, "B"), (101, "C"))
+        upid = sim.migrate(100, "B")
+        sim.sleep(5)
+        assert not sim.world.guests[100].lock and "to node" not in str(sim.world.tasks[upid].log)
+        assert outcomes(run(sim, plan)) == ["moved", "moved"]
+        assert len(sim.writes) == 1

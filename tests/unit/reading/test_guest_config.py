@@ -10,6 +10,7 @@ STORAGES = {
     "ceph": Storage("rbd", shared=True),
     "local": Storage("dir"),
     "thin": Storage("lvmthin"),
+    "thick": Storage("lvm"),
     "tank": Storage("zfspool"),
     "odd": Storage("vendor"),
 }
@@ -43,6 +44,10 @@ def configured(config, type="qemu", **more):
         ("qemu", {"scsi0": "odd:vm-100-disk-0"}, "disks on vendor storage cannot be copied", False),
         ("qemu", {"scsi0": "gone:vm-100-disk-0"}, "storage gone is missing (scsi0)", False),
         ("qemu", {"scsi0": "thin:vm-100-disk-0,size=big"}, "its setting scsi0 cannot be read", False),
+        ("qemu", {"scsi1": "thin:vm-9999-disk-0"}, "local disk of another guest (scsi1)", False),
+        ("qemu", {"scsi0": "thick:vm-100-disk-0.qcow2", "parent": "s"}, "snapshots of a local disk", False),
+        ("qemu", {"tpmstate0": "thin:vm-100-disk-1", "parent": "s"}, "snapshots of a local disk", False),
+        ("qemu", {"hookscript": "gone:snippets/a.sh"}, "storage gone is missing (hookscript)", False),
         ("lxc", {"mp0": "/mnt/data,mp=/data"}, "bind mount (mp0)", False),
         ("lxc", {"dev0": "/dev/dri/card0,gid=44"}, "host device (dev0)", False),
         ("lxc", {"lxc": [["lxc.mount.entry", "/dev/dri dev/dri none bind"]]}, "bind mount (lxc.mount.entry)", False),
@@ -58,6 +63,7 @@ def test_what_ties_a_guest(type, config, reason, live_only):
         ("qemu", {"usb0": "spice", "usb1": "host=spice,usb3=1", "serial0": "socket", "ide2": "none,media=cdrom"}),
         ("qemu", {"scsi1": "/dev/mapper/san,shared=1", "scsihw": "virtio-scsi-pci", "protection": 1}),
         ("qemu", {"scsi0": "ceph:base-9-disk-0/vm-100-disk-0,size=1G", "parent": "s"}),
+        ("qemu", {"scsi1": "ceph:vm-9999-disk-0", "ide2": "thin:vm-100-cloudinit,media=cdrom", "parent": "s"}),
         ("qemu", {"vga": "std,clipboard=vnc", "machine": "pc-q35-10.1"}),
         ("lxc", {"mp0": "/mnt/nfs,mp=/data,shared=1", "dev0": "path=/dev/net/tun"}),
         ("lxc", {"rootfs": "tank:subvol-100-disk-0,size=8G", "parent": "s"}),
@@ -70,6 +76,26 @@ def test_what_does_not(type, config):
 
 def test_snapshots_of_a_replicated_disk_are_no_obstacle():
     assert configured({"scsi0": "tank:vm-100-disk-0", "parent": "s"}, replicas=["B"]).obstacles == []
+
+
+def test_snapshots_of_a_disk_that_replication_passes_over_are():
+    assert configured({"scsi0": "tank:vm-100-disk-0,replicate=0", "parent": "s"}, replicas=["B"]).obstacles
+
+
+@pytest.mark.parametrize(
+    ("config", "needs"),
+    [
+        ({"sockets": 2, "cores": 8, "numa": 1}, (0, 0, [])),
+        ({"sockets": "2", "cores": 8, "vcpus": 2}, (16, 0, [])),
+        ({"sockets": 2, "hugepages": "2", "numa": 1}, (0, 2, [])),
+        ({"sockets": 2, "hugepages": 1024, "numa0": "cpus=0-3,hostnodes=0,policy=bind"}, (0, 0, ["pdpe1gb"])),
+        ({"numa0": "cpus=0-7,hostnodes=0;2-3,policy=bind"}, (0, 4, [])),
+        ({"cpu": "kvm64,flags=+md-clear;-pcid;+aes"}, (0, 0, ["md_clear", "aes"])),
+    ],
+)
+def test_what_a_vm_needs_of_a_processor(config, needs):
+    guest = configured(config)
+    assert (guest.cpu_slots, guest.numa_nodes, guest.cpu_flags) == needs
 
 
 def test_disks_networks_and_cpu():

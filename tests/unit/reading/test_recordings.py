@@ -7,15 +7,26 @@ from types import SimpleNamespace
 
 import pytest
 
+from ansible_collections.evenkeel.cluster.plugins.module_utils._maintenance.quorum import inactive_storages
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.cluster import Disk, Guest, Node, Storage
 from ansible_collections.evenkeel.cluster.plugins.module_utils._model.loading import cluster_to_json, load_cluster
-from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox import access, ha_state, history, node_details
+from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox import (
+    access,
+    ha_state,
+    history,
+    node_details,
+    tasks,
+)
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.activity import past_moves
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.api import Refused, error_for
+from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.client import connect
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.fetch import Fetcher
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.guest_config import apply_config
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.identity import cluster_identity
+from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.migration import sight_guests
+from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.simulation import is_simulator
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.survey import Survey, update_guest_rows
+from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.transport import Host
 from support.rows import GIB, guest_row, node_row
 from support.shared import SHARED, needs_shared
 
@@ -37,8 +48,12 @@ def replies(pattern):
     return found
 
 
+def api_with(data):
+    return SimpleNamespace(get=lambda *_, **__: data)
+
+
 def answering(data):
-    return closing(Fetcher(SimpleNamespace(get=lambda *_, **__: data)))
+    return closing(Fetcher(api_with(data)))
 
 
 def test_resources():
@@ -71,11 +86,12 @@ def test_node_status_and_networks():
 def test_guest_configurations():
     storages = {"local-lvm": Storage("lvmthin"), "local": Storage("dir"), "vmstore": Storage("zfspool")}
     guests = []
-    for kind in ("qemu", "lxc"):
-        for config in replies(rf"/nodes/\w+/{kind}/\d+/config"):
-            guests.append(Guest(100, "g", "A", kind))
+    for kind, vmid in (("qemu", 100), ("lxc", 100), ("lxc", 101)):
+        for config in replies(rf"/nodes/\w+/{kind}/{vmid}/config"):
+            guests.append(Guest(vmid, "g", "A", kind))
             apply_config(guests[-1], config, storages)
-    assert Disk("local-lvm", GIB, shared=False) in [disk for guest in guests for disk in guest.disks]
+    disks = [disk for guest in guests for disk in guest.disks]
+    assert all(Disk("local-lvm", GIB, shared=False, replicate=each) in disks for each in (True, False))
     reasons = [each.reason for guest in guests for each in guest.obstacles]
     assert reasons == ["bind mount (lxc.mount.entry)", "bind mount (mp0)"]
 
@@ -102,9 +118,69 @@ def test_ha_status():
     assert {ha_state.disarmed_mode(each) for each in replies("/cluster/ha/status/current")} == {None, "freeze"}
 
 
+def test_an_idle_ha_manager():
+    answers = {
+        "/cluster/ha/resources": [{"sid": "vm:100"}],
+        "/cluster/ha/status/current": replies("/cluster/ha/status/current")[0],
+        "/cluster/ha/status/manager_status": replies("/cluster/ha/status/manager_status")[0],
+        "/cluster/ha/rules": [],
+        "/cluster/options": {},
+    }
+    cluster = load_cluster([node_row("A"), guest_row(100, "A")])
+    with closing(Fetcher(SimpleNamespace(get=answers.get))) as fetch:
+        assert ha_state.add_ha(fetch, cluster) == {100}
+    assert (cluster.guests[0].ha.state, cluster.nodes[0].maintenance) == ("started", False)
+    with answering(*replies("/cluster/ha/resources")) as fetch:
+        assert ha_state.add_ha(fetch, cluster) == set()
+
+
+def test_an_ha_move_as_it_is_sighted():
+    seen = [sight_guests(api_with(rows)).get(9301) for rows in replies(r"/cluster/resources\?type=vm")]
+    assert [(each.node, each.in_transit) for each in seen if each][-4:-1] == [
+        ("pve", False),
+        ("pve", True),
+        ("pve2", False),
+    ]
+
+
+def test_task_statuses():
+    exits = {tasks.exit_status(api_with(each), each["upid"]) for each in replies(r".*/tasks/UPID.*/status")}
+    assert exits == {None, "OK", "WARNINGS: 1"}
+    assert all(map(tasks.succeeded, exits - {None}))
+
+
+def test_task_logs():
+    logs = replies(r".*/tasks/UPID.*/log")
+    causes = {tasks.failure_cause(api_with(log), "UPID:pve:", "no cause") for log in logs}
+    assert {cause.partition(" - ")[0] for cause in causes} == {
+        "no cause",
+        "connection timed out",
+        "unable to create CT 100",
+    }
+    assert not any(map(tasks.target_in, logs))
+
+
+def test_a_nodes_storages():
+    assert inactive_storages(api_with(*replies(r"/nodes/\w+/storage")), "pve") == []
+
+
+def test_no_real_cluster_passes_for_the_simulator():
+    assert not any(is_simulator(api_with(each)) for each in replies("/version"))
+
+
+def test_logins(monkeypatch):
+    logins = [each["body"]["data"] for each in recordings() if each["path"] == "/access/ticket"]
+    assert logins
+    for login in logins:
+        monkeypatch.setattr(Host, "send", lambda host, method, *_, login=login: login if method == "POST" else "read")
+        options = {"api_host": "127.0.0.1", "api_user": "a@pve", "api_password": "x", "validate_certs": False}
+        assert connect(options).get("/version") == "read"
+
+
 def test_tasks_that_are_no_migrations():
-    for tasks in replies(r"/nodes/\w+/tasks(\?.*)?"):
-        assert past_moves(tasks, {100: "elsewhere"}) == []
+    for rows in replies(r"/nodes/\w+/tasks(\?.*)?"):
+        assert past_moves(rows, {100: "elsewhere"}) == []
+        assert tasks.migration_tasks(api_with(rows), "pve", 100) == []
 
 
 def test_the_metrics_name_the_guests():

@@ -32,6 +32,7 @@ def plan_for(guest, source=None, target=None, **options):
         ),
         ({"cpu_type": "host"}, {}, {}, "not known to have the CPU flags"),
         ({"cpu_type": "x86-64-v3"}, INTEL, INTEL, "lacks CPU flags"),
+        ({"cpu_type": "Haswell-noTSX"}, INTEL, INTEL | {"cpu_flags": ["aes"]}, "haswell-notsx needs (avx2)"),
         ({"obstacles": [Obstacle("it has a raw PCI device")]}, {}, {}, "raw PCI device"),
         ({"lock": "backup"}, {}, {}, "locked (backup)"),
         ({"ha": HaResource("error")}, {}, {}, "state error"),
@@ -57,6 +58,8 @@ def test_it_stays_with_the_reason(guest, source, target, cause):
     [
         ({"cpu_type": "host"}, INTEL, INTEL | {"cpu_flags": ["aes", "avx2", "avx512f"]}),
         ({"cpu_type": "kvm64"}, INTEL, INTEL | {"cpu_vendor": "AMD"}),
+        ({"cpu_type": "Westmere", "cpu_flags": ["hv_evmcs"]}, INTEL, INTEL | {"cpu_flags": ["aes"]}),
+        ({"numa_nodes": 4}, {"sockets": 1}, {"sockets": 1}),
         ({}, {"version": "8.4.1"}, {"version": "9.0.3"}),
         ({"type": "lxc", "cpus": 32}, {"cpus": 32, "version": "9.0"}, {"version": "8.4"}),
     ],

@@ -20,6 +20,25 @@ _LEVEL_FLAGS = {
     "x86-64-v3": {"aes", "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe"},
     "x86-64-v4": {"aes", "avx2", "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
 }
+# By the start of a named model, the flag that its generation brought. Proxmox refuses a host that lacks any flag.
+_GENERATION_FLAGS = {
+    "westmere": "aes",
+    "sandybridge": "avx",
+    "ivybridge": "f16c",
+    "haswell": "avx2",
+    "broadwell": "adx",
+    "skylake-client": "xsavec",
+    "skylake-server": "avx512f",
+    "cascadelake": "avx512_vnni",
+    "cooperlake": "avx512_bf16",
+    "icelake": "avx512_vbmi2",
+    "sapphirerapids": "amx_tile",
+    "graniterapids": "amx_tile",
+    "epyc": "sha_ni",
+    "epyc-rome": "clwb",
+    "epyc-milan": "invpcid",
+    "epyc-genoa": "avx512f",
+}
 # Power management and monitoring, which KVM does not show to guests.
 _HOST_ONLY_FLAGS = re.compile(r"hwp.*|cqm.*|c(at|dp)_l\d|ida|epb|pln|pts|dtherm|est|tm2?|cpb|hw_pstate|rapl|mba|rdt_a")
 
@@ -42,6 +61,11 @@ def local_disks(guest: Guest) -> list[Disk]:
     return [disk for disk in guest.disks if not disk.shared]
 
 
+def unreplicated_disks(guest: Guest) -> list[Disk]:
+    """The local disks that a move copies whole."""
+    return [disk for disk in local_disks(guest) if not (guest.replicas and disk.replicate)]
+
+
 def target_storage(guest: Guest, disk: Disk, policy: Policy) -> str:
     # HA drops a request's storage mapping, and a replica is on the storage of the same name.
     unmapped = disk.shared or not guest.node or guest.ha or guest.replicas
@@ -56,7 +80,7 @@ def ties(guest: Guest, policy: Policy, purpose: Purpose) -> Iterator[str]:
         yield from _passing_ties(guest)
         if migration_mode(guest) == "restart" and not policy.restart_containers:
             yield NEEDS_RESTART
-    if local_disks(guest) and not guest.replicas:
+    if unreplicated_disks(guest):
         if purpose is Purpose.FAILOVER:
             yield "its local disks are not replicated"
         elif not policy.copy_local_disks:
@@ -78,8 +102,9 @@ def mismatches(guest: Guest, source: Node | None, target: Node, policy: Policy, 
     """Why a node cannot run a guest, said of the node. A new guest has no source."""
     # A container without a limit reports all of its host's CPUs.
     unlimited = guest.type == "lxc" and source is not None and guest.cpus == source.cpus
-    if guest.cpus > target.cpus and not unlimited:
-        yield f"has {target.cpus} threads for its {guest.cpus:g} vCPUs"
+    vcpus = max(guest.cpus, guest.cpu_slots)
+    if vcpus > target.cpus and not unlimited:
+        yield f"has {target.cpus} threads for its {vcpus:g} vCPUs"
     if guest.affinity and max(guest.affinity) >= target.cpus:
         yield f"has no CPU {max(guest.affinity)}, to which it is pinned"
     yield from _missing_equipment(guest, target, policy)
@@ -89,7 +114,10 @@ def mismatches(guest: Guest, source: Node | None, target: Node, policy: Policy, 
             yield f"is {target.architecture}, not {source.architecture}"
         if live and source.version and target.version and _release(target.version) < _release(source.version):
             yield f"runs Proxmox VE {target.version}, older than {source.version}"
-        yield from _cpu_mismatches((guest.cpu_type or "kvm64").lower(), source, target, live)
+        # The API gives sockets, and one socket may hold several NUMA nodes.
+        if target.sockets and target.sockets < min(guest.numa_nodes, source.sockets or 0):
+            yield f"has fewer sockets, and its memory is bound to the host's NUMA node {guest.numa_nodes - 1}"
+        yield from _cpu_mismatches(guest, source, target, live)
 
 
 def _missing_equipment(guest: Guest, target: Node, policy: Policy) -> Iterator[str]:
@@ -101,13 +129,16 @@ def _missing_equipment(guest: Guest, target: Node, policy: Policy) -> Iterator[s
             yield f"lacks the storage {name}"
         elif disk.image and storage.content and content not in storage.content:
             yield f"does not allow {content} on the storage {name}"
+    if guest.hook_script and guest.hook_script not in target.snippets:
+        yield f"lacks the hook script {guest.hook_script}"
     if target.bridges is not None:
         yield from (f"lacks the bridge {bridge}" for bridge in guest.bridges if bridge and bridge not in target.bridges)
     if target.mappings is not None:
         yield from (f"lacks the mapping {mapping}" for mapping in guest.mappings if mapping not in target.mappings)
 
 
-def _cpu_mismatches(model: str, source: Node, target: Node, live: bool) -> Iterator[str]:
+def _cpu_mismatches(guest: Guest, source: Node, target: Node, live: bool) -> Iterator[str]:
+    model = (guest.cpu_type or "kvm64").lower()
     passthrough = model in _PASSTHROUGH_MODELS
     if passthrough and not live:
         return
@@ -117,7 +148,11 @@ def _cpu_mismatches(model: str, source: Node, target: Node, live: bool) -> Itera
         if source.cpu_model is None or source.cpu_model != target.cpu_model:
             yield f"is not known to have the CPU flags that its CPU type {model} needs"
     elif target.cpu_flags is not None:
-        needed = set(source.cpu_flags or ()) if passthrough else _LEVEL_FLAGS.get(model, set())
+        needed = set(source.cpu_flags or ())
+        if not passthrough:
+            # A flag that even its own node does not list goes by another name there, or is emulated.
+            needed &= {*guest.cpu_flags, *(flag for name, flag in _GENERATION_FLAGS.items() if model.startswith(name))}
+            needed |= _LEVEL_FLAGS.get(model, set())
         if missing := sorted(flag for flag in needed - set(target.cpu_flags) if not _HOST_ONLY_FLAGS.fullmatch(flag)):
             yield f"lacks CPU flags that its CPU type {model} needs ({', '.join(missing[:4])})"
 
@@ -133,14 +168,18 @@ def _release(version: str) -> list[int]:
 def platform_key(node: Node) -> Hashable:
     """Equal for nodes that are alike as the source of a move."""
     flags = None if node.cpu_flags is None else frozenset(node.cpu_flags)
-    return node.cpus, node.architecture, node.version, node.cpu_vendor, node.cpu_model, flags
+    return node.cpus, node.sockets, node.architecture, node.version, node.cpu_vendor, node.cpu_model, flags
 
 
 def equipment_key(node: Node) -> Hashable:
     """Equal for nodes of which `mismatches` says the same."""
     storages = frozenset((name, tuple(storage.content)) for name, storage in node.storages.items())
-    names = [None if names is None else frozenset(names) for names in (node.bridges, node.mappings)]
+    names = [None if names is None else frozenset(names) for names in (node.bridges, node.mappings, node.snippets)]
     return platform_key(node), storages, *names
+
+
+def _disk_key(disk: Disk) -> Hashable:
+    return disk.storage, disk.shared, disk.image, disk.replicate
 
 
 def needs_key(guest: Guest) -> Hashable:
@@ -150,12 +189,16 @@ def needs_key(guest: Guest) -> Hashable:
         guest.status,
         guest.cpus,
         guest.cpu_type,
+        tuple(guest.cpu_flags),
+        guest.cpu_slots,
+        guest.numa_nodes,
+        guest.hook_script,
         guest.lock,
         guest.migrating_to,
         guest.ha and guest.ha.state,
         bool(guest.replicas),
         max(guest.affinity) if guest.affinity else None,
-        frozenset((disk.storage, disk.shared, disk.image) for disk in guest.disks) if guest.disks else None,
+        frozenset(map(_disk_key, guest.disks)) if guest.disks else None,
         frozenset(guest.bridges) if guest.bridges else None,
         frozenset(guest.mappings) if guest.mappings else None,
         tuple(obstacle.live_only for obstacle in guest.obstacles) if guest.obstacles else None,

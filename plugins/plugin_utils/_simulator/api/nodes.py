@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import ceph
+from .. import ceph, obstacles
 from ..protocol import Refusal, bad_parameters, route
 from .call import Call, Row, digest, fingerprint, present
 
@@ -37,7 +37,7 @@ def status(call: Call) -> Row:
             "hvm": "1",
             "cpus": node.cpus,
             "cores": max(node.cpus // 2, 1),
-            "sockets": 1,
+            "sockets": node.sockets,
             "mhz": "2400.000",
             "user_hz": 100,
         },
@@ -98,6 +98,28 @@ def storages(call: Call) -> list[Row]:
             row |= {"total": size, "used": used, "avail": size - used}
             rows.append(row | ({"used_fraction": used / size} if size else {}))
     return rows
+
+
+@route("GET /nodes/{node}/storage/{name}/content", "content vmid:integer", forwarded=True)
+def content(call: Call, name: str) -> list[Row]:
+    """Volumes that the login may not use are silently left out."""
+    world, node, path = call.world, call.node.name, f"/storage/{name}"
+    call.need(path, "Datastore.Audit", "Datastore.AllocateSpace")
+    if name not in world.storages or not world.storages[name].on(node):
+        raise Refusal(f"storage '{name}' is not available on node '{node}'")
+    manager = call.may(path, "Datastore.Allocate")
+    rows: list[Row] = [
+        {"volid": volume.volid, "content": "images", "format": "raw", "size": volume.size, "vmid": guest.vmid}
+        for guest in (world.guests.values() if world.storages[name].shared else world.guests_on(node))
+        for volume in guest.volumes
+        if volume.storage == name and not volume.iso and (manager or call.may_on(guest, "VM.Config.Disk"))
+    ]
+    rows += [
+        {"volid": volid, "content": "snippets", "format": "snippet", "size": 512}
+        for volid in obstacles.snippets(world, node)
+        if manager and volid.startswith(f"{name}:")
+    ]
+    return [row for row in rows if all(row.get(key) == value for key, value in call.params.items())]
 
 
 @route("GET /nodes/{node}/config", "property", forwarded=True)
