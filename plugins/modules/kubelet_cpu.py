@@ -124,6 +124,8 @@ preview:
   elements: str
 """
 
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._cpu.entry import APPLY_OPTIONS, POLICY_OPTIONS, report
@@ -144,8 +146,15 @@ ARGUMENTS = {
 }
 
 
+class Module(AnsibleModule):
+    def log(self, msg: str, log_args: Any = None) -> None:
+        """Ansible logs a module's options on the host, and `parsed` holds whole files, with any secrets in them."""
+        if not self.params.get("parsed"):
+            super().log(msg, log_args)
+
+
 def main() -> None:
-    module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
+    module = Module(ARGUMENTS, supports_check_mode=True)
     report(module, lambda options: manage_kubelet(Host(), options, module.check_mode))
 
 

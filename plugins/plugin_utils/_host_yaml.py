@@ -6,13 +6,11 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-import yaml
-
 from ..module_utils._errors import EvenkeelError
+from ..module_utils._yaml import YamlError, load_documents
 
 # The flags' file, then the configuration, then our edit of it; and once more if a file changes meanwhile.
 MAX_CALLS = 6
-MAX_EXPANDED_SIZE = 4 * 2**20
 
 
 def call_with_parsing(call: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Any]:
@@ -28,23 +26,11 @@ def call_with_parsing(call: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[
 
 def _parse(path: str, text: str) -> Any:
     try:
-        documents = [each for each in yaml.safe_load_all(str(text)) if each is not None]
-        if len(documents) > 1:
-            raise EvenkeelError(f"{path} holds {len(documents)} YAML documents, and the kubelet reads only one.")
-        return _plain(path, documents[0] if documents else {})
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise EvenkeelError(f"{path} is not valid YAML: {error.problem}, at line {line}.") from None
-    except (yaml.YAMLError, RecursionError, TypeError, ValueError) as error:
-        raise EvenkeelError(f"{path} cannot be read as settings ({type(error).__name__}).") from None
-
-
-def _plain(path: str, document: Any) -> Any:
-    """Only what JSON can carry, and no more of it than a few aliases could make."""
-    pieces, size = [], 0
-    for piece in json.JSONEncoder(default=str).iterencode(document):
-        pieces.append(piece)
-        size += len(piece)
-        if size > MAX_EXPANDED_SIZE:
-            raise EvenkeelError(f"{path} expands to more than the limit of 4 MiB.")
-    return json.loads("".join(pieces))
+        # On ansible-core 2.18 a module's text is of a class that libyaml refuses.
+        documents = load_documents(text.encode())
+    except YamlError as error:
+        raise EvenkeelError(f"{path} {error}{f': {error.problem}' if error.problem else ''}.") from None
+    if len(documents) > 1:
+        raise EvenkeelError(f"{path} holds {len(documents)} YAML documents, and the kubelet reads only one.")
+    # Only what JSON can carry to the host.
+    return json.loads(json.dumps(documents[0] if documents else {}, default=str, skipkeys=True))

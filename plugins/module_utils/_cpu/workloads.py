@@ -12,6 +12,7 @@ from .._errors import EvenkeelError
 
 MAX_PODS = 2000
 MAX_CONTAINERS = 100
+MAX_CONTAINERS_IN_ALL = 5000
 QOS_CLASSES = ("guaranteed", "burstable", "besteffort")
 _KEYS = ("name", "cpu", "cpus", "init_cpu", "sidecar_cpu", "qos", "count", "state")
 _QUANTITY = re.compile(r"(\d{1,7}(?:\.\d{0,9})?|\.\d{1,9})\s*(m?)", re.ASCII)
@@ -52,6 +53,7 @@ def parse_millicores(value: object, what: str) -> int:
 
 def parse_workloads(entries: list[dict[str, Any]]) -> list[Pod]:
     pods: list[Pod] = []
+    containers = 0
     for position, entry in enumerate(entries, 1):
         name = str(entry.get("name") or f"pod{position}")
         count = str(entry.get("count", 1)).strip()
@@ -60,7 +62,11 @@ def parse_workloads(entries: list[dict[str, Any]]) -> list[Pod]:
         if len(pods) + int(count) > MAX_PODS:
             raise EvenkeelError(f"workloads: at most {MAX_PODS} pods can be predicted.")
         names = [name] if int(count) == 1 else [f"{name}-{index}" for index in range(1, int(count) + 1)]
-        pods += [_parse_pod(each, entry) for each in names]
+        for pod in (_parse_pod(each, entry) for each in names):
+            pods.append(pod)
+            containers += len(pod.containers + pod.init + pod.sidecars)
+            if containers > MAX_CONTAINERS_IN_ALL:
+                raise EvenkeelError(f"workloads: at most {MAX_CONTAINERS_IN_ALL} containers can be predicted.")
     return pods
 
 

@@ -15,6 +15,8 @@ from support.cpu_host import CONFIG, HEADER, MAIN, STATE, FakeHost, add_service,
 
 DROP_IN = "/etc/kubernetes/kubelet.conf.d/90-evenkeel-cpu.conf"
 MANIFEST = "/etc/kubernetes/manifests/evenkeel-shared-pool.json"
+K3S = "/etc/rancher/k3s/config.yaml"
+EXTRA = "/etc/default/kubelet"
 
 
 @pytest.fixture
@@ -106,7 +108,13 @@ def test_only_needed_gates_are_written(host, version, options, gates):
         ({"/etc/kubernetes/kubelet.conf.d/10-old.conf": HEADER}, {}, "would begin to"),
         ({MAIN: "- a"}, {}, "mapping of settings"),
         ({MAIN: ""}, {}, "lacks `kind"),
-        ({MAIN: "[" * 600}, {}, "cannot be read"),
+        ({MAIN: "[" * 60 + "a" + "]" * 60}, {}, "limit of 50 levels"),
+        ({MAIN: CONFIG + "a: &a [1]\nb: &b [*a, *b]"}, {}, "limit of 100,000 values"),
+        ({MAIN: "kind: KubeletConfiguration"}, {}, "lacks `apiVersion"),
+        ({MAIN: CONFIG + "featureGates: {CPUManager: true}"}, {"version": "1.33"}, "retired feature gate"),
+        ({MAIN: CONFIG + "cpuManagerPolicyOptions: {full-pcpus-only: 'yes'}"}, {}, 'must be "true" or "false"'),
+        ({EXTRA: 'KUBELET_EXTRA_ARGS="--v=2" # for now'}, {}, "comment on a line of its own"),
+        ({EXTRA: "KUBELET_EXTRA_ARGS=" + "-" * 200_000}, {}, "limit of 128 KiB"),
         ({MAIN: "#" * 2**21}, {}, "limit of 1 MiB"),
         ({MAIN: CONFIG.encode("utf-16")}, {}, "not UTF-8"),
         ({"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--reserved-cpus=0"}, {}, "also set by the kubelet's flags"),
@@ -135,6 +143,7 @@ def test_refusals_write_nothing(host, files, options, message):
         CONFIG.replace("cpuManagerPolicy:", '"cpuManagerPolicy" :'),
         CONFIG + "cpuManagerPolicyOptions:\n\n  # Ours\n  full-pcpus-only: 'true'\n# The end\n",
         json.dumps(yaml.safe_load(CONFIG)),
+        "--- " + json.dumps(yaml.safe_load(CONFIG)),
     ],
 )
 def test_a_given_file_keeps_its_other_settings_and_gets_its_own_back(host, text):
@@ -203,6 +212,96 @@ def test_k3s_and_rke2(tmp_path, name, service, minor):
         assert not run(host, strict_reservation=False)["changed"]
     run(host, state="absent")
     assert {**host.stored(), STATE: ""} == {**original, STATE: ""}
+
+
+def k3s(folder, minor, files, arguments="", **unit):
+    host = FakeHost(folder)
+    host.on_start = lambda: start_kubelet(host)
+    host.programs["k3s"] = f"k3s version v1.{minor}.2+k3s1"
+    add_service(host, "k3s", f"/usr/local/bin/k3s server {arguments}", **unit)
+    host.put(files)
+    return host
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "variables"),
+    [
+        ({K3S: "---\n# Ours\n  token: a\n  data-dir: /d\n  node-name: n1\n---\nnode-name: n2\n"}, "", ""),
+        ({f"{K3S}.d/10-site.YAML": "\ufeffdata-dir:\t/d\r\nnode-name: N1\r\n"}, "", ""),
+        ({"/etc/own.yaml": "node-name: n1"}, "-c /etc/own.yaml -d /d", ""),
+        ({"/etc/own.yaml": "data-dir: /d"}, "", "K3S_CONFIG_FILE=/etc/own.yaml K3S_NODE_NAME=n1"),
+    ],
+)
+def test_k3s_s_settings_are_found_wherever_it_finds_them(tmp_path, files, arguments, variables):
+    result = run(k3s(tmp_path, 33, files, arguments, Environment=variables), True, pause_image="pause")
+    assert (result["node"], result["path"]) == ("n1", "/d/agent/etc/kubelet.conf.d/90-evenkeel-cpu.conf")
+
+
+def test_k3s_adds_the_node_s_id_to_its_name(tmp_path):
+    host = k3s(tmp_path, 33, {K3S: "node-name: n1", "/etc/rancher/node/id": "0a1b\n"}, "--with-node-id")
+    assert run(host, True, pause_image="pause")["node"] == "n1-0a1b"
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "message"),
+    [
+        ({K3S: "kubelet-arg: [reserved-cpus=0]"}, "--kubelet-arg --max-pods=9", "also set by the kubelet's flags"),
+        ({K3S: "kubelet-arg: reserved-cpus+=0"}, "", "also set by the kubelet's flags"),
+        ({f"{K3S}.d/99-site.yaml": "kubelet-arg: [v=2]"}, "", "99-site.yaml would discard the flag"),
+    ],
+)
+def test_k3s_s_flags_that_would_undo_ours(tmp_path, files, arguments, message):
+    refused(k3s(tmp_path, 31, files, arguments), message, strict_reservation=False, pause_image="pause")
+
+
+def test_older_k3s_has_no_eviction_threshold_for_memory(tmp_path):
+    files = {K3S: f"kubelet-arg: [config={MAIN}]", MAIN: CONFIG + "kubeReserved: {memory: 1Gi}"}
+    host = k3s(tmp_path, 31, files)
+    run(host, strict_reservation=False, pause_image="pause", memory_policy="static")
+    assert yaml.safe_load(host.read(DROP_IN))["reservedMemory"][0]["limits"] == {"memory": "1024Mi"}
+    assert host.exists("/var/lib/rancher/k3s/agent/pod-manifests/evenkeel-shared-pool.json")
+
+
+def test_repeated_flags_add_up(host):
+    host.put({EXTRA: "KUBELET_EXTRA_ARGS=--kube-reserved=memory=1Gi --kube-reserved=cpu=1"})
+    run(host, memory_policy="static")
+    assert yaml.safe_load(host.read(DROP_IN))["reservedMemory"][0]["limits"] == {"memory": "1124Mi"}
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "--v=2 --a=b ",
+        " '--v=2 --a=b'\r",
+        '"--v=2 \\\n--a=b"',
+        '"--v=2 " "--a=b"',
+        '"--v=2"\\\n --a=b',
+        "--v=2\\ --a=b",
+    ],
+)
+def test_extra_flags_are_kept_however_they_are_quoted(host, typed):
+    host.put({EXTRA: f"#KUBELET_EXTRA_ARGS=old\nKUBELET_EXTRA_ARGS={typed}\nOTHER=1\n"})
+    run(host)
+    line = 'KUBELET_EXTRA_ARGS="--v=2 --a=b --config-dir=/etc/kubernetes/kubelet.conf.d"'
+    assert host.read(EXTRA).splitlines() == ["#KUBELET_EXTRA_ARGS=old", line, "OTHER=1"]
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_cpus_that_a_pod_holds_as_a_whole_count_in_the_checkpoint(host, version):
+    run(host)
+    host.add_pod("p", 4000)
+    old = {"policyName": "static", "defaultCpuSet": "2-3", "entries": {"p": {"main": "4-5"}}}
+    new = {**old, "podEntries": {"p": {"cpuSet": "4-7"}}}
+    host.put({STATE: json.dumps(new if version == 3 else {**old, "data": json.dumps(new)})})
+    assert (run(host)["changed"], find_drift(host.root)) == (False, [])
+
+
+def test_a_kubelet_that_ignores_the_settings_is_not_taken_for_success(host):
+    before = host.stored()
+    host.on_start = lambda: (host.put({STATE: before[STATE]}), start_kubelet(host))
+    with pytest.raises(EvenkeelError, match="started with the CPU policy none") as caught:
+        run(host)
+    assert (caught.value.details["rolled_back"], host.stored()) == (True, before)
 
 
 def test_an_image_without_a_kubelet_gets_files_only(tmp_path):

@@ -93,6 +93,8 @@ def test_housekeeping_keeps_off_isolated_cpus_and_the_network_cards_node():
         ({"workloads": [{"name": "a", "cpu": 1}] * 2}, "used twice"),
         ({"workloads": [{"name": "a", "state": "absent"}]}, "no earlier workload"),
         ({"workloads": [{"cpu": 1, "count": 10**8}]}, "at most 2000"),
+        ({"workloads": [{"cpu": [1] * 101}]}, "at most 100 containers"),
+        ({"workloads": [{"cpu": [1] * 100, "count": 51}]}, "at most 5000 containers"),
     ],
 )
 def test_mistakes_are_named(options, message):

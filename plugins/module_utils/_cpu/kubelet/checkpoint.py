@@ -14,18 +14,20 @@ EMPTY_POOL = "its shared pool is empty"
 
 
 class Checkpoint:
-    def __init__(self, policy: str, pool: Cpus, pods: dict[str, list[Cpus]]) -> None:
+    def __init__(self, policy: str, pool: Cpus, pods: dict[str, list[Cpus]], whole_pods: Cpus = frozenset()) -> None:
         self.policy = policy
         self.pool = pool
         self.pods = pods
+        # What pods hold as a whole, from 1.36. Their containers may cover only a part of it.
+        self.whole_pods = whole_pods
 
     def objection(self, static: bool, strict: bool, reserved: Cpus, online: Cpus) -> str | None:
         """Why the kubelet would refuse to start with this checkpoint."""
         if self.policy != ("static" if static else "none"):
             return f"it was written under the policy {self.policy}" if self.policy else "it is damaged"
-        if not static or not (self.pool or self.pods):
+        if not static or not (self.pool or self.pods or self.whole_pods):
             return None
-        held = frozenset().union(*(cpus for containers in self.pods.values() for cpus in containers))
+        held = self.whole_pods.union(*(cpus for containers in self.pods.values() for cpus in containers))
         if strict and (inside := reserved & self.pool):
             return f"its shared pool holds CPUs {format_cpus(inside)}, which are strictly reserved"
         if not strict and self.pool and (outside := reserved - self.pool):
@@ -46,8 +48,11 @@ def read_checkpoint(host: Host, folder: str) -> Checkpoint | None:
     except ValueError:
         return Checkpoint("", frozenset(), {})
     try:
+        # From 1.37 the outer fields are only a partial copy, for older kubelets.
+        state = json.loads(state["data"]) if "data" in state else state
         entries = state.get("entries") or {}
         pods = {uid: [parse_cpus(cpus, path) for cpus in containers.values()] for uid, containers in entries.items()}
-        return Checkpoint(state["policyName"], parse_cpus(state["defaultCpuSet"], path), pods)
-    except (AttributeError, KeyError):
+        whole_pods = parse_cpus([pod.get("cpuSet", "") for pod in (state.get("podEntries") or {}).values()], path)
+        return Checkpoint(state["policyName"], parse_cpus(state["defaultCpuSet"], path), pods, whole_pods)
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise EvenkeelError(f"{path} is in a form that this release does not know.") from None

@@ -8,6 +8,7 @@ from typing import Any
 from ..._errors import EvenkeelError
 from ..edits import Edits
 from ..host import Host
+from .command_line import MAPPING_FLAGS, is_true
 from .documents import Document, Parser, merged, render
 from .installation import DROP_IN, DROP_IN_FOLDER, Installation, add_drop_in_folder, remove_drop_in_folder
 
@@ -29,14 +30,6 @@ TEXT_FLAGS = {
     "healthz-bind-address": "healthzBindAddress",
     "healthz-port": "healthzPort",
     "max-pods": "maxPods",
-}
-MAPPING_FLAGS = {
-    "cpu-manager-policy-options": "cpuManagerPolicyOptions",
-    "topology-manager-policy-options": "topologyManagerPolicyOptions",
-    "kube-reserved": "kubeReserved",
-    "system-reserved": "systemReserved",
-    "eviction-hard": "evictionHard",
-    "feature-gates": "featureGates",
 }
 
 
@@ -146,13 +139,14 @@ def _from_flags(flags: dict[str, str]) -> Document:
             pairs = (pair.replace("<", "=").partition("=") for pair in flags[flag].split(",") if pair)
             document[key] = {name.strip(): value.strip() for name, _, value in pairs}
     if "featureGates" in document:
-        document["featureGates"] = {name: on.lower() == "true" for name, on in document["featureGates"].items()}
+        document["featureGates"] = {name: is_true(on) for name, on in document["featureGates"].items()}
     return document
 
 
 def _check_layer(name: str, layer: Document) -> None:
-    if name != FLAGS and layer.get("kind") != HEADER["kind"]:
-        raise EvenkeelError(f"{name} lacks `kind: {HEADER['kind']}`, so the kubelet would not start with it.")
+    for key in ("kind", "apiVersion"):
+        if name != FLAGS and str(layer.get(key)).partition("/")[0] != HEADER[key].partition("/")[0]:
+            raise EvenkeelError(f"{name} lacks `{key}: {HEADER[key]}`, so the kubelet would not start with it.")
     for key in MAPPING_FLAGS.values():
         if not isinstance(layer.get(key) or {}, dict):
             raise EvenkeelError(f"{name}: {key} must be a mapping.")

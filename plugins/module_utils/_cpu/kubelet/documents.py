@@ -13,6 +13,7 @@ from ..._errors import EvenkeelError
 Document = dict[str, Any]
 
 _KEY = re.compile(r"""["']?([A-Za-z][\w.+-]*)["']?[ \t]*:(?:\s|$)""")
+_CONTENT = re.compile(r"^(?!---|%)( *)[^\s#]", re.MULTILINE)
 
 
 class NeedsParsing(Exception):
@@ -66,7 +67,13 @@ class Parser:
 
 def excerpt(text: str, keys: Collection[str]) -> str:
     """Only these top-level settings, so that a file's secrets stay on the host."""
-    return text if _is_braced(text) else "".join(body for key, body in _blocks(text) if key in keys)
+    if _is_braced(text):
+        return text
+    start = _CONTENT.search(text)
+    first = re.split(r"(?m)^---", text[start.start() :], maxsplit=1)[0] if start else ""
+    # The whole document may be indented.
+    flush = re.sub(rf"(?m)^{start[1]}", "", first) if start else ""
+    return "".join(body for key, body in _blocks(flush) if key in keys)
 
 
 def render(document: Document) -> str:
@@ -94,8 +101,8 @@ def merged(*documents: Document) -> Document:
 
 
 def _is_braced(text: str) -> bool:
-    lines = (line.strip() for line in text.splitlines())
-    return next((line for line in lines if line and not line.startswith(("#", "---"))), "").startswith("{")
+    lines = (line.removeprefix("---").strip() for line in text.splitlines())
+    return next((line for line in lines if line and not line.startswith("#")), "").startswith("{")
 
 
 def _blocks(text: str) -> list[tuple[str, str]]:

@@ -35,8 +35,8 @@ def sandbox_image(host: Host, kubelet: Installation, config: Document) -> str:
     """The pause image: every node has it, and the kubelet never collects it."""
     endpoint = config.get("containerRuntimeEndpoint") or "containerd"
     settings = ""
-    if kubelet.containerd_config:
-        settings = host.read(kubelet.containerd_config) or ""
+    if kubelet.rancher:
+        settings = host.read(f"{kubelet.rancher.agent}/etc/containerd/config.toml") or ""
     elif "crio" in endpoint and host.has_program("crio"):
         settings = host.run("crio", "config")
     elif "containerd" in endpoint and host.has_program("containerd"):

@@ -12,9 +12,10 @@ from ..._errors import EvenkeelError
 from ..edits import Edits
 from ..host import Host
 from ..systemd import show_units
-from .checkpoint import CPU_STATE, MEMORY_STATE
+from .checkpoint import CPU_STATE, MEMORY_STATE, read_checkpoint
 from .installation import Installation
 from .restart import Setup, running_pods
+from .settings import is_static
 
 # The kubelet opens this socket only after the CPU and memory managers have accepted their checkpoints.
 # /healthz answers before that.
@@ -37,8 +38,18 @@ class Service:
                 self.host.write(paths[name], None)
             edits.apply()
             self._start(after)
+            self._require_in_force(after)
         except EvenkeelError as error:
             raise self._roll_back(error, edits, saved, before) from None
+
+    def _require_in_force(self, setup: Setup) -> None:
+        """A kubelet that never read our file is healthy too."""
+        checkpoint = read_checkpoint(self.host, self.kubelet.state_folder) if self.kubelet.running else None
+        if checkpoint and is_static(setup.config) and checkpoint.policy != "static":
+            raise EvenkeelError(
+                f"The kubelet started with the CPU policy {checkpoint.policy}, so it does not read the file that we "
+                "wrote, or something overrides it. Name the file that it reads with path."
+            )
 
     def _roll_back(
         self, cause: EvenkeelError, edits: Edits, saved: dict[str, str | None], before: Setup
@@ -110,7 +121,12 @@ def answers_healthz(setup: Setup) -> bool:
     port = int(setup.config.get("healthzPort", 10248))
     if not port:
         return True
-    address = setup.config.get("healthzBindAddress") or "127.0.0.1"
+    address = setup.config.get("healthzBindAddress")
+    # On an IPv6 node, k3s and RKE2 before 1.32 choose ::1 by a flag of their own.
+    return any(_is_healthy(each, port) for each in ([address] if address else ["127.0.0.1", "::1"]))
+
+
+def _is_healthy(address: str, port: int) -> bool:
     try:
         with closing(http.client.HTTPConnection(address, port, timeout=10)) as connection:
             connection.request("GET", "/healthz")

@@ -14,6 +14,7 @@ from ..partition import Partition
 from ..policy import BETA_GATE, NEWEST_KNOWN, STAGES, Policy, check_policy, gate_for, requested_options
 from ..topology import Topology
 from ..workloads import parse_millicores
+from .command_line import is_true
 from .documents import Document
 
 OPTIONS = "cpuManagerPolicyOptions"
@@ -52,7 +53,9 @@ def check_startable(config: Document, topology: Topology, minor: int) -> None:
     for name, value in config.get(OPTIONS, {}).items():
         if not isinstance(value, str):
             raise EvenkeelError(f"{OPTIONS}: the value of {name} needs quotes, or the kubelet does not start.")
-    if minor >= 34 and "CPUManager" in config.get("featureGates", {}):
+        if name in STAGES and not is_true(value) and value.lower() not in ("false", "f", "0"):
+            raise EvenkeelError(f'{OPTIONS}: {name} must be "true" or "false", or the kubelet does not start.')
+    if minor >= 33 and "CPUManager" in config.get("featureGates", {}):
         raise EvenkeelError(f"Kubelet 1.{minor} does not start with the retired feature gate CPUManager. Remove it.")
     check_policy(policy_of(config), topology)
 
@@ -63,7 +66,7 @@ def is_static(config: Document) -> bool:
 
 def policy_of(config: Document) -> Policy:
     return Policy(
-        frozenset(name for name, value in config.get(OPTIONS, {}).items() if str(value).lower() in ("true", "t", "1")),
+        frozenset(name for name, value in config.get(OPTIONS, {}).items() if is_true(value)),
         config.get("topologyManagerPolicy") or "none",
         config.get("topologyManagerScope") or "container",
     )

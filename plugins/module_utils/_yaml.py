@@ -1,0 +1,60 @@
+"""Read YAML within limits, since a few lines of aliases can stand for more than fits in memory."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ._errors import EvenkeelError
+
+MAX_VALUES = 100_000
+MAX_DEPTH = 50
+_CHARACTERS_PER_VALUE = 200
+
+
+class YamlError(EvenkeelError):
+    """The message follows a file's name. It never quotes the file, as `problem` may."""
+
+    def __init__(self, message: str, problem: str | None = None) -> None:
+        super().__init__(message)
+        self.problem = problem
+
+
+def load_documents(text: str | bytes) -> list[Any]:
+    """The documents that are not empty. Raises ImportError where there is no PyYAML."""
+    import yaml
+
+    # Kubernetes' parser is a port of libyaml. Both take a tab after a colon, which PyYAML's own does not.
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    try:
+        _check_size(yaml.parse(text, loader))
+        return [document for document in yaml.load_all(text, loader) if document is not None]
+    # A bad date or tag raises Python's own errors.
+    except (yaml.YAMLError, AttributeError, LookupError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise YamlError(f"is not valid YAML{where}", getattr(error, "problem", None)) from None
+
+
+def _check_size(events: Any) -> None:
+    total = 0
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in events:
+        kind = type(event).__name__
+        if kind in ("MappingStartEvent", "SequenceStartEvent"):
+            opened.append((event.anchor, total))
+            # An alias inside its own anchor never ends.
+            sizes[event.anchor] = MAX_VALUES
+            total += 1
+        elif kind in ("MappingEndEvent", "SequenceEndEvent"):
+            anchor, before = opened.pop()
+            sizes[anchor] = total - before
+        elif kind == "ScalarEvent":
+            sizes[event.anchor] = 1 + len(event.value) // _CHARACTERS_PER_VALUE
+            total += sizes[event.anchor]
+        elif kind == "AliasEvent":
+            total += sizes.get(event.anchor, 0)
+        if len(opened) > MAX_DEPTH:
+            raise YamlError(f"is nested deeper than the limit of {MAX_DEPTH} levels")
+        if total > MAX_VALUES:
+            raise YamlError(f"expands to more than the limit of {MAX_VALUES:,} values")
