@@ -100,7 +100,8 @@ def _ask(api: KubeApi, pod: dict[str, Any]) -> str | None:
     try:
         api.call("POST", f"/api/v1/namespaces/{namespace}/pods/{name}/eviction", request)
     except KubeError as error:
-        if error.status in (401, 403) and "being terminated" not in error.reason:
+        # A budget, a webhook or a namespace that is ending may answer 403 too, and that can pass.
+        if error.status == 401 or (error.status == 403 and "cannot create resource" in error.reason):
             raise
         return error.reason
     return None

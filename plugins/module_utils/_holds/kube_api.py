@@ -5,6 +5,7 @@ from __future__ import annotations
 import http.client
 import json
 import socket
+import time
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
@@ -14,6 +15,7 @@ from .platform import Deadline
 from .record import HoldError
 
 _PAGE = 100
+_RETRIES = 5
 
 
 class KubeError(HoldError):
@@ -33,7 +35,13 @@ class KubeApi:
     def call(self, method: str, path: str, body: Any = None) -> dict[str, Any]:
         where = f"{method} {path.partition('?')[0]}"
         try:
-            status, content = self._exchange(method, path, body)
+            status, content, pause = self._exchange(method, path, body)
+            # A server that is busy or starting says when to come back. Evictions are paced by their caller.
+            for _ in range(0 if method == "POST" else _RETRIES):
+                if (status != 429 and status < 500) or not pause.isdecimal() or int(pause) >= self.deadline.left():
+                    break
+                time.sleep(int(pause))
+                status, content, pause = self._exchange(method, path, body)
         except (OSError, http.client.HTTPException, UnicodeError) as error:
             server = f"{self._endpoint.host}:{self._endpoint.port}"
             raise HoldError(f"Kubernetes at {server} gave no answer to {where}: {error}") from error
@@ -59,7 +67,7 @@ class KubeApi:
             if not query["continue"]:
                 return
 
-    def _exchange(self, method: str, path: str, body: Any) -> tuple[int, bytes]:
+    def _exchange(self, method: str, path: str, body: Any) -> tuple[int, bytes, str]:
         endpoint = self._endpoint
         headers = {
             "Accept": "application/json",
@@ -75,7 +83,7 @@ class KubeApi:
                 connection.sock = endpoint.tls.wrap_socket(connection.sock, server_hostname=endpoint.server_name)
             connection.request(method, endpoint.prefix + path, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
-            return response.status, response.read()
+            return response.status, response.read(), response.getheader("Retry-After", "")
         finally:
             connection.close()
 

@@ -6,11 +6,14 @@ import base64
 import json
 import os
 import re
+import site
 import ssl
+import sys
 from contextlib import ExitStack
 from typing import Any
 from urllib.parse import urlsplit
 
+from .._yaml import YamlError, load_documents
 from .platform import Deadline, run_tool
 from .record import HoldError
 
@@ -66,25 +69,29 @@ def _read(path: str, deadline: Deadline) -> Any:
         raise HoldError(f"it is larger than {MAX_SIZE >> 20} MiB")
     try:
         return json.loads(content)
-    except ValueError:
+    except (RecursionError, ValueError):
         return _read_yaml(path, content, deadline)
 
 
 def _read_yaml(path: str, content: bytes, deadline: Deadline) -> Any:
     """A managed host is sure to have only the standard library, but one with a kubeconfig mostly has kubectl."""
+    if sys.flags.no_site:
+        site.main()  # The agent starts without the site's packages.
     try:
-        import yaml
+        # Like kubectl, read only the first.
+        return next(iter(load_documents(content)), {})
+    except YamlError as error:
+        raise HoldError(f"it {error}") from None
     except ImportError:
-        view = ["kubectl", "config", "view", "--raw", "--output=json", f"--kubeconfig={path}"]
-        try:
-            return json.loads(run_tool(view, deadline, dict(os.environ)).output)
-        except HoldError:
-            raise HoldError("reading YAML needs PyYAML or kubectl on this host; JSON needs neither") from None
+        return _ask_kubectl(path, deadline)
+
+
+def _ask_kubectl(path: str, deadline: Deadline) -> Any:
+    view = ["kubectl", "config", "view", "--raw", "--output=json", f"--kubeconfig={path}"]
     try:
-        return yaml.safe_load(content) or {}
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise HoldError("it is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from None
+        return json.loads(run_tool(view, deadline, dict(os.environ)).output)
+    except HoldError:
+        raise HoldError("reading YAML needs PyYAML or kubectl on this host; JSON needs neither") from None
 
 
 def _entry(files: list[tuple[str, Any]], kind: str, name: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 import pytest
 
+from support.examples import page_examples
 from support.kubernetes import running_kubernetes
 from support.shared import ROOT
 from support.slurm import running_slurm
@@ -10,7 +11,8 @@ pytest.register_assert_rewrite("support.holds")
 @pytest.fixture(scope="package")
 def api_server():
     with running_kubernetes() as cluster:
-        cluster.kubectl("apply", "-f", ROOT / "examples/kubernetes/rbac.yml")
+        (command,) = (each.split() for each in page_examples("docs/holds.md", "sh") if each.startswith("kubectl"))
+        cluster.kubectl(*command[1:-1], ROOT / command[-1])
         token = cluster.kubectl("create", "token", "evenkeel", "--namespace=kube-system").strip()
         cluster.least_kubeconfig = cluster.kubeconfig_for("evenkeel", token=token)
         yield cluster

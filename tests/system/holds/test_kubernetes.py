@@ -21,6 +21,7 @@ from support.playbook import run_modules
 
 HEALTH = "hold.evenkeel.cluster/health"
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
+CROWD = {f"p{number}": "2026-01-01T00:00:00Z" for number in range(2001)}
 
 
 @pytest.fixture
@@ -94,6 +95,11 @@ def test_eviction_waits_for_the_budget_and_leaves_the_node_s_own_pods(keeper, ku
     result = evict(keeper().platform.api, "n1", wait=0)
     assert (result.evicted, list(result.remaining)) == (["default/web"], ["default/db"])
     assert "budget keep-db" in result.remaining["default/db"]
+
+    # The server answers 403 for this, as it does for missing rights.
+    kubernetes.call("PATCH", f"{BUDGETS}/keep-db/status", {"status": {"disruptedPods": CROWD}})
+    assert "DisruptedPods map too big" in evict(keeper().platform.api, "n1", wait=0).remaining["default/db"]
+    kubernetes.call("PATCH", f"{BUDGETS}/keep-db/status", {"status": {"disruptedPods": None}})
 
     later = threading.Timer(0.5, allow_disruptions, [kubernetes, 1])
     later.start()

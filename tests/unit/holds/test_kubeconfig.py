@@ -27,7 +27,9 @@ def load(path, context=None):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("text", [CONFIG, CONFIG.replace("\n", "\r\n"), json.dumps(yaml.safe_load(CONFIG))])
+@pytest.mark.parametrize(
+    "text", [CONFIG, CONFIG.replace("\n", "\r\n"), f"---\n{CONFIG}---\na: 1\n", json.dumps(yaml.safe_load(CONFIG))]
+)
 def test_as_editors_save_it(tmp_path, text, encoding):
     (tmp_path / "config").write_bytes(text.encode(encoding))
     endpoint = load(tmp_path / "config")
@@ -67,6 +69,20 @@ def test_a_fault_is_named_and_no_secret_shown(tmp_path, old, new, message):
     with pytest.raises(HoldError, match=message) as caught:
         load(tmp_path / "config")
     assert "s3cret" not in str(caught.value)
+
+
+MERGES = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(60))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [(MERGES, "limit of 100,000 values"), ('{"a":' * 10**5, "limit of 50 levels"), (" " * 2**23 + "a", "than 8 MiB")],
+    ids=["aliases", "deep", "large"],
+)
+def test_limits(tmp_path, text, message):
+    (tmp_path / "config").write_text(text)
+    with pytest.raises(HoldError, match=message):
+        load(tmp_path / "config")
 
 
 @given(st.integers(0, len(CONFIG)), st.integers(0, 20), st.text("{}[]:,-*& \n1a", max_size=3))
