@@ -18,6 +18,7 @@ from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator.server
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator.simulator import Simulator
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator.sources import description_from
 from support.cpu import machine, write_sysfs
+from support.health import fake_systemctl, run_role
 from support.playbook import run_playbook
 
 # A name, a playbook or tasks, and variables.
@@ -55,14 +56,17 @@ def live_jobs() -> Iterator[Job]:
     yield "`rebalance`, through `migrate`", "rebalance", {}
 
 
+def file_checks(folder: Path, count: int) -> list[dict]:
+    return [{"name": f"file{n}", "type": "file", "path": str(folder)} for n in range(count)]
+
+
 def host_jobs(folder: Path, shape: tuple[int, ...], checks: int) -> Iterator[Job]:
     write_sysfs(folder / "root", machine(*shape, adjacent=False))
     facts = task("cpu_topology_facts", sysroot=str(folder / "root"))
-    files = [{"name": f"file{n}", "type": "file", "path": str(folder)} for n in range(checks)]
     yield "`ansible.builtin.ping`, for scale", [{"ansible.builtin.ping": {}}], {}
     yield "`cpu_topology_facts`", facts, {}
     yield "the same, then `cpu_plan`", facts + task("cpu_plan", topology="{{ cpu_topology }}", reserved=2), {}
-    yield "`health_info`", task("health_info", checks=files), {}
+    yield "`health_info`", task("health_info", checks=file_checks(folder, checks)), {}
 
 
 def time_jobs(jobs: Iterator[Job], folder: Path, env: dict[str, str] | None = None) -> dict[str, str]:
@@ -91,7 +95,20 @@ def live(folder: Path, nodes: int, guests: int) -> dict[str, str]:
 
 
 def on_host(folder: Path, cpus: int, checks: int) -> dict[str, str]:
-    return time_jobs(host_jobs(folder, (2, 2, 2, cpus // 16), checks), folder)
+    return time_jobs(host_jobs(folder, (2, 2, 2, cpus // 16), checks), folder) | install_checks(folder, checks)
+
+
+def install_checks(folder: Path, checks: int) -> dict[str, str]:
+    """The agent and its timer go into the folder, and a stand-in answers for systemctl."""
+    times, env = {}, fake_systemctl(folder)
+    (folder / "units").mkdir()
+    for name in ("`install_health_checks`", "the same, unchanged"):
+        with Stopwatch() as watch:
+            run = run_role(folder, env=env, trigger="timer", checks=file_checks(folder, checks))
+        if run.status or ("changed=0" in run.output) != bool(times):
+            sys.exit(f"{name} failed:\n{run.output[-3000:]}")
+        times[name] = format_seconds(watch.wall)
+    return times
 
 
 TABLES = {

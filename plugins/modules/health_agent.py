@@ -10,7 +10,7 @@ version_added: 0.1.0
 author: evenkeel.cluster contributors (!UNKNOWN)
 description:
   - Installs the agent and its configuration, which is validated on the host before the old one is replaced.
-  - It does not schedule the agent. The C(health_checks) role does both.
+  - It can write the units of a systemd timer, but starts nothing. The C(health_checks) role does both.
 extends_documentation_fragment:
   - evenkeel.cluster.attributes
 attributes:
@@ -93,7 +93,7 @@ options:
     choices: [timer, slurm, none]
     default: timer
   interval:
-    description: The time between runs.
+    description: The time between runs. Slurm allows up to 18 hours.
     type: str
     default: 60s
   verify:
@@ -112,6 +112,9 @@ options:
     default: /etc/evenkeel/health.json
   state_dir:
     description: Where it keeps its state. The default is C(/var/lib/evenkeel).
+    type: str
+  unit_dir:
+    description: With O(trigger=timer), the folder to write the timer's units to. The role also removes them.
     type: str
 """
 
@@ -141,10 +144,14 @@ interval:
   description: O(interval) in seconds.
   returned: with O(state=present)
   type: int
-run_timeout:
-  description: O(run_timeout) in seconds.
+units_changed:
+  description: Whether a unit in O(unit_dir) changed, so that systemd must reload it.
   returned: with O(state=present)
-  type: int
+  type: bool
+has_timer:
+  description: Whether the timer's unit is in O(unit_dir), perhaps from an earlier trigger.
+  returned: with O(state=present)
+  type: bool
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -180,6 +187,7 @@ ARGUMENT_SPEC = {
     "prefix": {"type": "str", "default": "/usr/local"},
     "config_file": {"type": "str", "default": "/etc/evenkeel/health.json"},
     "state_dir": {"type": "str"},
+    "unit_dir": {"type": "str"},
 }
 
 

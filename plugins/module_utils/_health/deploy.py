@@ -7,15 +7,14 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from .._cpu.edits import diff_entry
 from .._errors import EvenkeelError
 from . import agent, values
 from .config import HOLD_OPTIONS, RUN_TIMEOUT, SETTINGS, STATE_DIR, VERSION, Config, read_json, run_dir_for
 from .install import Installation
+from .schedule import TIMER, check_for_slurm, timer_units
 from .state import STATE_FILE, RunLock, load_state
 from .worker import FAIL
-
-# Slurm stops its HealthCheckProgram at 60 s, and Python takes a moment to start.
-_SLURM_LIMIT = 58
 
 
 def install(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -23,24 +22,35 @@ def install(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     installed = _installed(installation)
     document = _document(options, installed)
     config = Config(document)
-    interval = values.read_options({"interval": options["interval"]}, {"interval": values.duration}, "the schedule")
-    if options["trigger"] == "slurm" and config.run_timeout > _SLURM_LIMIT:
-        raise EvenkeelError(f"run_timeout: Slurm stops a run at 60 s, so it may be at most {_SLURM_LIMIT} s.")
+    readers = {"interval": values.duration, "unit_dir": values.path}
+    schedule = values.read_options({name: options[name] for name in readers}, readers, "the schedule")
+    interval = max(1, round(schedule.get("interval", 60)))
+    if options["trigger"] == "slurm":
+        check_for_slurm(interval, config.run_timeout)
+    units = {}
+    if options["trigger"] == "timer" and "unit_dir" in schedule:
+        texts = timer_units(str(installation.launcher), interval, config.run_timeout)
+        units = {Path(schedule["unit_dir"], name): text for name, text in texts.items()}
     warnings = _stranded_hold(installed) if _place(installed) != _place(document) else []
     results = _rehearse(config) if options["verify"] else []
     warnings += [f"{one['name']} fails now: {one['message']}" for one in results if one["status"] == FAIL]
-    files = installation.outdated(document)
+    files = installation.outdated(document, units)
+    diff = [
+        {"before": installed, "after": document},
+        *(_unit_diff(path, units[path]) for path in units if path in files),
+    ]
     if files and not check_mode:
         with RunLock(config.run_dir, wait=config.run_timeout):
             installation.write(files)
     return {
         "changed": bool(files),
-        "diff": {"before": installed, "after": document},
+        "diff": diff,
         "warnings": warnings,
         "checks": results,
         "program": str(installation.launcher),
-        "interval": max(1, round(interval.get("interval", 60))),
-        "run_timeout": round(config.run_timeout),
+        "interval": interval,
+        "units_changed": any(path in files for path in units),
+        "has_timer": "unit_dir" in schedule and Path(schedule["unit_dir"], TIMER).exists(),
     }
 
 
@@ -70,6 +80,10 @@ def remove(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "warnings": warnings,
         "program": str(installation.launcher),
     }
+
+
+def _unit_diff(path: Path, text: str) -> dict[str, Any]:
+    return diff_entry(str(path), path.read_text(errors="replace") if path.exists() else "", text)
 
 
 def _installation(options: dict[str, Any]) -> Installation:

@@ -52,14 +52,14 @@ class Installation:
         digest = hashlib.sha256(json.dumps(sorted(self._sources.items())).encode()).hexdigest()
         self._library = self.libraries / digest[:16]
 
-    def outdated(self, document: dict[str, Any]) -> dict[Path, str]:
+    def outdated(self, document: dict[str, Any], units: dict[Path, str]) -> dict[Path, str]:
         """The files that differ, with what they should hold, in the order in which to write them."""
         files = {self._library / PACKAGE / name: source for name, source in self._sources.items()}
         files[self.config_file] = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
         files[self.launcher] = _LAUNCHER.format(
             python=_interpreter(), library=str(self._library), entry=_ENTRY, config=str(self.config_file)
         )
-        return {path: text for path, text in files.items() if not self._stands(path, text)}
+        return {path: text for path, text in {**files, **units}.items() if not self._stands(path, text)}
 
     def write(self, files: dict[Path, str]) -> None:
         umask = os.umask(0o022)

@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._errors import EvenkeelError
 from ...module_utils._health.checks.catalog import Check
 from ...module_utils._health.checks.programs import marking_setting
+from ...module_utils._health.config import MAX_BYTES
 from ...module_utils._health.patterns import Pattern
 from .builtins import CONVERTERS, WITHOUT_EQUAL
 from .call import Call, Checks
@@ -50,6 +51,7 @@ class _Conversion:
         # Variables whose value depends on something that only NHC, on the node, can work out.
         self._unknown: set[str] = set()
         self._checks: dict[str, dict[str, Any]] = {}
+        self._size = 0
         self._converted: list[int] = []
         self._findings: dict[str, list[dict[str, Any]]] = {"unconverted": [], "dropped": [], "notes": []}
         self._for_nhc: list[str] = []
@@ -134,7 +136,14 @@ class _Conversion:
             raise Unconvertible(f"{name} {kind}")
         call = self._call(split_words(command, self._variables))
         hosts = {} if target == "*" else {"hosts": _target(target).written}
-        checks = _validated([{**check, **hosts} for check in CONVERTERS[call.name](call)], call.name)
+        checks = [{**check, **hosts} for check in CONVERTERS[call.name](call)]
+        # A variable can make many checks of one short line.
+        self._size += len(repr(checks))
+        if self._size > MAX_BYTES:
+            raise EvenkeelError(
+                f"nhc.conf makes more than the limit of {MAX_BYTES >> 20} MiB of checks, by line {number}."
+            )
+        checks = _validated(checks, call.name)
         if call.dropped and self._keep_actions:
             raise Unconvertible(f"its action is kept ({', '.join(call.dropped)})")
         self._checks |= {repr(check): check for check in checks}

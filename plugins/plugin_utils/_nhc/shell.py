@@ -70,7 +70,7 @@ def _parts(piece: re.Match[str], variables: Mapping[str, str], assigning: bool) 
         return [value] if assigning else [part or None for part in re.split(r"\s+", value)]
     if kind == "plain" and (quote := re.search("[\u2018\u2019\u201c\u201d]", text)):
         raise Unconvertible(f"{quote[0]} is a typographic quote, which the shell does not take for a quote")
-    if kind == "plain" and re.search(r"^~|\{[^{}]*(,|\.\.)[^{}]*\}", text):
+    if kind == "plain" and re.search(r"^~|\{(?=[^{}]*\})[^{}]*(,|\.\.)", text):
         raise Unconvertible(f"the shell would expand {text}")
     return [text]
 

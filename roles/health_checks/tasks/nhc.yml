@@ -5,9 +5,13 @@
   when: ansible_facts.nodename is not defined
 
 - name: Convert the file
+  vars:
+    # A lookup searches beside the playbook, which is inside this collection, and not the working folder.
+    health_checks_here: "{{ health_checks_nhc_conf | trim | expanduser | realpath }}"
+    health_checks_source: "{{ health_checks_here if health_checks_here is file else health_checks_nhc_conf }}"
   ansible.builtin.set_fact:
     health_checks_converted: >-
-      {{ lookup('ansible.builtin.file', health_checks_nhc_conf) | evenkeel.cluster.from_nhc(
+      {{ lookup('ansible.builtin.file', health_checks_source) | evenkeel.cluster.from_nhc(
            hostname=ansible_facts.nodename,
            program=health_checks_nhc_program,
            timeout=health_checks_nhc_timeout,

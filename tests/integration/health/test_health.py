@@ -4,7 +4,7 @@ import shutil
 import yaml
 
 from support.examples import module_examples, page_examples
-from support.health import ask_agent, run_role
+from support.health import ask_agent, fake_systemctl, run_role
 from support.playbook import run_modules, run_playbook
 from support.shared import ROOT
 
@@ -78,3 +78,33 @@ def test_the_role_with_survey_strings_an_nhc_conf_and_a_baseline(tmp_path):
     assert ("changed=0" in again.output, "cpus fails now" in again.output) == (True, True), again.output
     refreshed = run_role(tmp_path, "--check", "--diff", **{**settings, "baseline_refresh": "yes"})
     assert ("changed=1" in refreshed.output, "cpus fails now" in refreshed.output) == (True, False), refreshed.output
+
+
+def test_the_examples_of_the_checks(tmp_path):
+    (checks,) = map(yaml.safe_load, page_examples("docs/health-checks.md"))
+    checks = [{**check, "hosts": "*"} for check in checks]
+    (found,) = run_modules([("health_info", {"checks": checks})], cwd=tmp_path, env=fake_systemctl(tmp_path))
+    assert [check["type"] for check in found["checks"]] == [check["type"] for check in checks]
+    assert not [check for check in found["checks"] if "could not be checked" in check["message"]]
+
+
+def test_the_timer_is_started_and_taken_away_and_names_stay_text(tmp_path):
+    name = "{{ 7 * 7 }} {% x %} \"a\" 'b' 100%s \\ <b>\n$(id)"
+    shown = name.replace("\n", " ")
+    (tmp_path / "checks.yml").write_text(
+        f"health_checks_checks: [{{type: command, name: &a !unsafe {json.dumps(name)}, command: [ls, *a]}}]"
+    )
+    env, log = fake_systemctl(tmp_path), tmp_path / "systemctl.log"
+    settings = {"env": env, "textfile": str(tmp_path / "a.prom"), "fail_after": 1}
+
+    first = run_role(tmp_path, "-e", "@checks.yml", trigger="timer", **settings)
+    assert (first.status, "{{ 7 * 7 }}" in first.output) == (0, True), first.output
+    assert {"daemon-reload", "restart evenkeel-health.timer"} <= set(log.read_text().splitlines())
+    assert json.loads((tmp_path / "health.json").read_text())["checks"][0]["command"] == ["ls", name]
+    assert ask_agent(tmp_path / "sbin/evenkeel-health")[1]["reason"].startswith(f"{shown}: exit status 2")
+    label = shown.replace("\\", "\\\\").replace('"', '\\"')
+    assert f'evenkeel_health_check_status{{check="{label}"}} 2' in (tmp_path / "a.prom").read_text().splitlines()
+
+    other = run_role(tmp_path, "-e", "@checks.yml", **settings)
+    assert (other.status, list((tmp_path / "units").iterdir())) == (0, []), other.output
+    assert "stop evenkeel-health.timer" in log.read_text().splitlines()

@@ -53,6 +53,7 @@ def test_check_install_repeat_repair_remove(options, tmp_path):
         ({"checks": [{"type": "nhc", "lines": ["* || x"], "program": "/no/nhc"}]}, "/no/nhc is not on this host"),
         ({"platform": "slurm", "scontrol": "/no/scontrol"}, "/no/scontrol"),
         ({"trigger": "slurm", "run_timeout": "2m"}, "Slurm stops a run at 60 s"),
+        ({"trigger": "slurm", "interval": "1d"}, "Slurm cannot read a slurm.conf"),
         ({"interval": "often"}, "interval: 'often' is not a time"),
         ({"textfile": "/no/folder/a.prom"}, "there is no folder"),
         ({"prefix": "/opt/%n x"}, "goes into a unit file"),
@@ -65,6 +66,26 @@ def test_what_is_refused_leaves_the_old_configuration(options, tmp_path, change,
     with pytest.raises(EvenkeelError, match=said):
         deploy.install({**options, **change}, False)
     assert files(tmp_path) == before
+
+
+def test_the_timer_s_units_are_written_when_they_change(options, tmp_path):
+    options.update(unit_dir=str(tmp_path / "units"), interval="5m")
+    preview = deploy.install(options, True)
+    assert (preview["units_changed"], preview["has_timer"], len(preview["diff"])) == (True, False, 3)
+    assert deploy.install(options, False)["units_changed"]
+    assert "\nOnUnitInactiveSec=300\n" in (tmp_path / "units/evenkeel-health.timer").read_text()
+    service = (tmp_path / "units/evenkeel-health.service").read_text()
+    assert f"\nExecStart={tmp_path}/sbin/evenkeel-health run --quiet\n" in service
+    other = deploy.install({**options, "fail_after": "5"}, False)
+    assert (other["changed"], other["units_changed"]) == (True, False)
+    assert deploy.install({**options, "trigger": "none"}, False)["has_timer"]
+
+
+def test_the_agent_reads_a_yaml_kubeconfig_although_it_starts_without_site_packages(tmp_path):
+    (tmp_path / "config").write_text("current-context: main")
+    config = {"checks": CHECKS, "platform": "kubernetes", "hold": {"kubeconfig": str(tmp_path / "config")}}
+    error = ask_agent(install_agent(tmp_path, config))[1]["error"]
+    assert error == f"kubeconfig {tmp_path}/config: it has no context 'main'."
 
 
 def test_a_check_that_fails_now_is_a_warning(options):

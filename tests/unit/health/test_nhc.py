@@ -263,3 +263,16 @@ def test_public_files():
                 built_in += call[1] in BUILT_IN
                 converted += number in result["converted"]
     assert (built_in, converted) == (243, 241)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("* || check_fs_free / 1\n" * 10_001, "10000 checks"),
+        ("* || A='" + "/a " * 1300 + "'\n" + "* || check_file_test -e $A\n" * 9000, "limit of 4 MiB of checks"),
+    ],
+    ids=["lines", "expansion"],
+)
+def test_limits(text, message):
+    with pytest.raises(EvenkeelError, match=message):
+        convert(text)
