@@ -13,7 +13,7 @@ description:
     its own marking off.
 options:
   _input:
-    description: The text of the file, up to 1 MiB and 10,000 checks.
+    description: The text of the file, up to 1 MiB and 10,000 checks, which may come to 4 MiB.
     type: str
     required: true
   hostname:
@@ -77,7 +77,7 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils._errors import EvenkeelError
+from ..plugin_utils._filters import filter_errors
 from ..plugin_utils._nhc.convert import convert
 
 
@@ -86,10 +86,8 @@ def from_nhc(
 ) -> Any:
     if not isinstance(text, str):
         raise AnsibleFilterError(f"from_nhc takes the text of nhc.conf, not a {type(text).__name__}.")
-    try:
+    with filter_errors():
         return convert(text, hostname, boolean(keep_actions or False), program=program, timeout=timeout)
-    except EvenkeelError as error:
-        raise AnsibleFilterError(str(error)) from None
 
 
 class FilterModule:

@@ -7,7 +7,7 @@ argument_specs:
       health_checks_state:
         description: Whether the agent is installed. Removing it leaves a hold in place, with a warning.
         type: str
-        choices: [present, absent]
+        choices: [present, absent, ""]
         default: present
       health_checks_checks:
         description: The checks, as a list or as the YAML text of one.
@@ -92,7 +92,7 @@ argument_specs:
       health_checks_trigger:
         description: What starts the agent, a systemd timer, Slurm's HealthCheckProgram, or something of your own.
         type: str
-        choices: [timer, slurm, none]
+        choices: [timer, slurm, none, ""]
         default: timer
       health_checks_interval:
         description: The time between runs.

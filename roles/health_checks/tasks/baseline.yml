@@ -1,7 +1,7 @@
 ---
 - name: See whether this baseline is installed
   ansible.builtin.slurp:
-    src: "{{ health_checks_config_file }}"
+    src: "{{ _health_checks_config_file }}"
   register: health_checks_installed
   failed_when: false
   no_log: true

@@ -13,9 +13,7 @@
       {{ [health_checks_checks | from_yaml if health_checks_checks is string else health_checks_checks] | flatten(1)
          + (health_checks_converted.checks if health_checks_nhc_conf else []) }}
     baseline: "{{ health_checks_reference.baseline | default([]) if health_checks_baseline_from else [] }}"
-    environment: >-
-      {{ (health_checks_environment | from_yaml if health_checks_environment is string else health_checks_environment)
-         or {} }}
+    environment: "{{ _health_checks_environment }}"
     baseline_from: "{{ health_checks_baseline_from }}"
     platform: "{{ health_checks_platform }}"
     node: "{{ health_checks_node }}"
@@ -33,11 +31,11 @@
     context: "{{ health_checks_context }}"
     evict: "{{ health_checks_evict }}"
     textfile: "{{ health_checks_textfile }}"
-    trigger: "{{ health_checks_trigger }}"
+    trigger: "{{ _health_checks_trigger }}"
     interval: "{{ health_checks_interval }}"
-    verify: "{{ health_checks_verify }}"
-    prefix: "{{ health_checks_prefix }}"
-    config_file: "{{ health_checks_config_file }}"
+    verify: "{{ _health_checks_verify }}"
+    prefix: "{{ _health_checks_prefix }}"
+    config_file: "{{ _health_checks_config_file }}"
     state_dir: "{{ health_checks_state_dir }}"
-    unit_dir: "{{ health_checks_unit_dir }}"
+    unit_dir: "{{ _health_checks_unit_dir }}"
   register: health_checks_agent

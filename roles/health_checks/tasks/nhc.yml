@@ -15,7 +15,7 @@
            hostname=ansible_facts.nodename,
            program=health_checks_nhc_program,
            timeout=health_checks_nhc_timeout,
-           keep_actions=health_checks_nhc_keep_actions) }}
+           keep_actions=lookup('evenkeel.cluster.setting', 'health_checks_nhc_keep_actions', default=false)) }}
 
 - name: Say what did not convert
   ansible.builtin.debug:

@@ -1,7 +1,7 @@
 ---
 - name: Look for the timer
   ansible.builtin.stat:
-    path: "{{ health_checks_unit_dir }}/evenkeel-health.timer"
+    path: "{{ _health_checks_unit_dir }}/evenkeel-health.timer"
     get_checksum: false
   register: health_checks_timer
 
@@ -16,7 +16,7 @@
 
     - name: Delete the units
       ansible.builtin.file:
-        path: "{{ health_checks_unit_dir }}/{{ item }}"
+        path: "{{ _health_checks_unit_dir }}/{{ item }}"
         state: absent
       loop: [evenkeel-health.service, evenkeel-health.timer]
 

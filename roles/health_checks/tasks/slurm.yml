@@ -1,12 +1,10 @@
 ---
 - name: Make the agent Slurm's HealthCheckProgram
   vars:
-    health_checks_program: "{{ (health_checks_prefix ~ '/sbin/evenkeel-health') | normpath }}"
+    health_checks_program: "{{ (_health_checks_prefix ~ '/sbin/evenkeel-health') | normpath }}"
     health_checks_slurm_file: "{{ health_checks_slurm_conf or '/etc/slurm/slurm.conf' }}"
   environment: >-
-    {{ (health_checks_environment | from_yaml if health_checks_environment is string else health_checks_environment)
-       | default({}, true)
-       | combine({'SLURM_CONF': health_checks_slurm_conf} if health_checks_slurm_conf else {}) }}
+    {{ _health_checks_environment | combine({'SLURM_CONF': health_checks_slurm_conf} if health_checks_slurm_conf else {}) }}
   block:
     - name: Name the agent in slurm.conf
       ansible.builtin.lineinfile:
@@ -20,7 +18,7 @@
       register: health_checks_named
       when:
         - lookup('evenkeel.cluster.setting', 'health_checks_edit_slurm_conf', default=false)
-        - health_checks_state == 'present'
+        - _health_checks_state == 'present'
 
     - name: Take the agent out of slurm.conf
       ansible.builtin.lineinfile:
@@ -31,7 +29,7 @@
       register: health_checks_unnamed
       when:
         - lookup('evenkeel.cluster.setting', 'health_checks_edit_slurm_conf', default=false)
-        - health_checks_state == 'absent'
+        - _health_checks_state == 'absent'
 
     - name: Reconfigure Slurm
       ansible.builtin.command:
@@ -40,13 +38,13 @@
       # Once for the cluster, by the first host whose file changed.
       when: >-
         inventory_hostname == (ansible_play_batch | map('extract', hostvars)
-          | selectattr('health_checks_named' if health_checks_state == 'present' else 'health_checks_unnamed', 'changed')
+          | selectattr('health_checks_named' if _health_checks_state == 'present' else 'health_checks_unnamed', 'changed')
           | map(attribute='inventory_hostname') | first | default(''))
 
     - name: Make sure that Slurm runs the agent
       when:
-        - health_checks_state == 'present'
-        - lookup('evenkeel.cluster.setting', 'health_checks_verify', default=true)
+        - _health_checks_state == 'present'
+        - _health_checks_verify
         - not ansible_check_mode
       block:
         - name: Read Slurm's running configuration

@@ -7,6 +7,7 @@ from support.examples import module_examples, page_examples
 from support.health import ask_agent, fake_systemctl, run_role
 from support.playbook import run_modules, run_playbook
 from support.shared import ROOT
+from support.surveys import blank_survey
 
 NHC_CONF = ROOT / "tests/unit/health/samples/nhc.conf"
 
@@ -108,3 +109,13 @@ def test_the_timer_is_started_and_taken_away_and_names_stay_text(tmp_path):
     other = run_role(tmp_path, "-e", "@checks.yml", **settings)
     assert (other.status, list((tmp_path / "units").iterdir())) == (0, []), other.output
     assert "stop evenkeel-health.timer" in log.read_text().splitlines()
+
+
+def test_a_blank_field_means_the_default(tmp_path):
+    blank = {name.removeprefix("health_checks_"): "" for name in blank_survey("health_checks")}
+    settings = {**blank, "checks": "[{type: mount, path: /proc}]"}
+    run = run_role(tmp_path, "--check", "--diff", "-v", env=fake_systemctl(tmp_path), **settings)
+    assert run.status == 0, run.output
+    for expected in ('"program": "/usr/local/sbin/evenkeel-health"', '"interval": 60', '"name": "mount /proc"'):
+        assert expected in run.output
+    assert "+++ after: /etc/systemd/system/evenkeel-health.timer" in run.output
