@@ -28,8 +28,7 @@ class ActionModule(MigratingAction):
             return empty_result()
 
         policy = read_policy(options)
-        check_mode = bool(self._task.check_mode)
-        snapshot = load_cluster(options["cluster"], self.locate) if check_mode and options["cluster"] else None
+        snapshot = load_cluster(options["cluster"], self.locate) if options["cluster"] else None
         with closing(self.connect(options)) as api:
             session = self.session(api, settings)
             if options["settle"]:

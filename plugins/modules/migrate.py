@@ -42,7 +42,8 @@ options:
   cluster:
     description:
       - The snapshot that M(evenkeel.cluster.cluster_info) has just read, inline or as a path.
-      - Check mode uses it instead of reading the cluster again, if it is of this cluster and under five minutes old.
+      - If it is of this cluster and under five minutes old, it spares reading every guest's configuration again.
+        A real run still reads each guest and both its nodes just before the move.
     type: raw
     required: false
   restart_containers:

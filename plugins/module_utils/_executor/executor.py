@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cache, partial
 
 from .._errors import EvenkeelError
 from .._model.cluster import Cluster, Guest
 from .._model.plan import Plan
 from .._proxmox.api import Api, ApiError
-from .._proxmox.migration import precheck
+from .._proxmox.migration import precheck, sight_guests
 from .agenda import FAILED, FLYING, PENDING, POSTPONED, REFUSED, SKIPPED, UNFINISHED, Agenda, Job, commit, in_transit
 from .dispatch import Slots, choose
-from .flight import PATIENCE, Flight
+from .flight import PATIENCE, POLL, Flight, time_until
 from .launch import JOINED, Rejected, launch
 from .progress import Progress
 from .report import busy_error, list_migrations
@@ -21,18 +22,13 @@ from .verdict import Verdict, failed_prerequisite, judge, said_of, turn_down
 from .view import View
 from .watch import SETTLING, Watch
 
-# Seconds between looks at the moves in flight, and at a cluster that keeps moves waiting.
-POLL, RECHECK = 0.5, 3.0
+# Seconds between looks at a cluster that keeps moves waiting.
+RECHECK = 3.0
 # While the run's own moves are what others wait for, their ends prompt the next look.
 SLOW_RECHECK = 30.0
 # A run that has seen another's move end lets the other go first, or both would start the next move at once.
 RIGHT_OF_WAY = 5.0
 _DENIED = (401, 403)
-
-
-def _time_until(moment: float, now: float) -> float:
-    # Less than a millisecond could be lost in the rounding of the clock.
-    return moment - now if moment - now > 0.001 else 0.0
 
 
 class Executor:
@@ -71,22 +67,25 @@ class Executor:
         if not self._flights:
             return self._until_round() if self.agenda.pending() else None
         self._progress.heartbeat(self._flights)
-        return min(self._until_round(), POLL)
+        next_look = min(flight.next_look for flight in self._flights)
+        return min(self._until_round(), time_until(next_look, self._clock()), POLL)
 
     def _until_round(self) -> float:
         return (
-            max(_time_until(self._next_round, self._clock()), self._held_back()) if self.agenda.pending() else math.inf
+            max(time_until(self._next_round, self._clock()), self._held_back()) if self.agenda.pending() else math.inf
         )
 
     def _held_back(self) -> float:
         """A move that this run did not start may be another run's, which is then left to lead."""
         if any(flight.job.detail == JOINED for flight in self._flights):
             return math.inf
-        return _time_until(self._others_turn, self._clock())
+        return time_until(self._others_turn, self._clock())
 
     def _poll_flights(self) -> None:
+        # Moves that end together share one list of all guests.
+        sight = cache(partial(sight_guests, self._api))
         for flight in list(self._flights):
-            if landing := flight.poll(self._api, self._clock()):
+            if landing := flight.poll(self._api, sight, self._clock()):
                 self._flights.remove(flight)
                 self._abandoned += [] if landing.certain else [flight]
                 self._watch.note_change(flight.job)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from .._model.cluster import Guest
 from .._proxmox.api import Api, ApiError
-from .._proxmox.migration import Sighting, is_running, sight_guests
+from .._proxmox.migration import Sighting, is_running
 from .._proxmox.tasks import HA_REQUEST, exit_status, failure_cause, migration_tasks, succeeded, task_target
 from .agenda import FAILED, MOVED, UNFINISHED, Job
 from .settings import Settings
@@ -17,7 +17,15 @@ from .wording import format_seconds
 PATIENCE = 120
 # pveproxy gives up on a forwarded request after 30 seconds, and the node may still act on it a little later.
 LOST_REQUEST_WAIT = 60
-SLOW_POLL = 1.5
+# Seconds between looks at a task: they double from the first, so that a quick move or a refusal is seen soon.
+FIRST_POLL, POLL, SLOW_POLL = 0.05, 0.5, 1.5
+
+Sight = Callable[[], Mapping[int, Sighting]]
+
+
+def time_until(moment: float, now: float) -> float:
+    # Less than a millisecond could be lost in the rounding of the clock.
+    return moment - now if moment - now > 0.001 else 0.0
 
 
 class Landing(NamedTuple):
@@ -35,19 +43,21 @@ class Flight:
     ) -> None:
         self.job, self.guest, self.started = job, guest, now
         self._settings, self._earlier = settings, earlier
-        self._next_look = now
+        self._pause = FIRST_POLL
+        self.next_look = now + FIRST_POLL
         self._silent_since: float | None = None
         self._exit: str | None = None
         self._ended = now
         self._arrived: float | None = None
 
-    def poll(self, api: Api, now: float) -> Landing | None:
-        if now < self._next_look:
+    def poll(self, api: Api, sight: Sight, now: float) -> Landing | None:
+        if time_until(self.next_look, now):
             return None
+        self._pause = min(POLL, 2 * self._pause)
         # Only a running task is cheap to ask about. Anything else takes the list of all guests.
-        self._next_look = now + (SLOW_POLL if self.job.task is None or self._exit else 0)
+        self.next_look = now + (SLOW_POLL if self.job.task is None or self._exit else self._pause)
         try:
-            landing = self._observe(api, now)
+            landing = self._observe(api, sight, now)
             self._silent_since = None
         except ApiError as error:
             self._silent_since = self._silent_since or now
@@ -59,17 +69,17 @@ class Flight:
             return Landing(UNFINISHED, f"it is still under way after {waited} (move_timeout)", certain=False)
         return landing
 
-    def _observe(self, api: Api, now: float) -> Landing | None:
+    def _observe(self, api: Api, sight: Sight, now: float) -> Landing | None:
         job = self.job
         if job.task is None and (refusal := self._find_task(api)):
             return Landing(FAILED, refusal)
         if job.task is None:
-            return self._without_task(api, sight_guests(api).get(self.guest.vmid), now)
+            return self._without_task(api, sight().get(self.guest.vmid), now)
         if self._exit is None:
             self._exit, self._ended = exit_status(api, job.task), now
         if self._exit is None:
             return None
-        seen = sight_guests(api).get(self.guest.vmid)
+        seen = sight().get(self.guest.vmid)
         # The node that answers may hear of the guest's new place a moment after the task's end.
         unsettled = seen and (seen.in_transit or (succeeded(self._exit) and seen.node == job.move.source))
         # A lock that a failed task has left behind stays until someone removes it.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby
 
@@ -10,7 +9,7 @@ from .._model.cluster import Cluster, Guest
 from .._model.plan import Plan
 from .._planner.guard import Guard
 from .._proxmox.api import Api
-from .._proxmox.fetch import PARALLEL_REQUESTS
+from .._proxmox.fetch import in_parallel
 from .._proxmox.migration import MayNotMigrate, precheck
 from .agenda import POSTPONED, REFUSED, WOULD_MOVE, Agenda, Job
 from .launch import JOINED
@@ -93,11 +92,7 @@ def _prechecks(api: Api, agenda: Agenda, view: View) -> dict[Job, list[str] | No
         except MayNotMigrate:
             return None
 
-    pool = ThreadPoolExecutor(PARALLEL_REQUESTS)
-    try:
-        return dict(zip(asked, pool.map(ask, asked)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return dict(zip(asked, in_parallel(ask, asked)))
 
 
 def _walk_through(agenda: Agenda, view: View, objections: dict[Job, list[str]]) -> None:

@@ -17,7 +17,7 @@ from .._proxmox.api import Api, ApiError
 from .._proxmox.history import History
 from .._proxmox.identity import cluster_identity
 from .._proxmox.migration import MayNotMigrate, sight_guests
-from .._proxmox.reader import read_cluster, refresh
+from .._proxmox.reader import read_cluster, refresh, resume
 from .admission import admit, check_age, plan_one_move
 from .agenda import in_transit
 from .executor import RECHECK, Executor
@@ -77,10 +77,10 @@ class Session:
             self.sleep(RECHECK)
 
     def _read(self, policy: Policy, snapshot: Cluster | None) -> Cluster:
-        if self.check_mode and snapshot and snapshot.identity and self.clock() - (snapshot.taken_at or 0) < FRESH:
+        if snapshot and snapshot.identity and self.clock() - (snapshot.taken_at or 0) < FRESH:
             live = cluster_identity(self.api.get("/cluster/status"), self.api.get("/nodes"))
             if live == snapshot.identity:
-                return snapshot
+                return snapshot if self.check_mode else resume(self.api, snapshot, self.clock)
         return read_cluster(self.api, History("auto", policy.cpu_ceiling), clock=self.clock)
 
     def _carry_out(self, plan: Plan, cluster: Cluster) -> dict[str, Any]:

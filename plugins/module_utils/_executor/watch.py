@@ -30,7 +30,7 @@ class Watch:
         """Afterwards the jobs' guests and nodes are as they are at this moment."""
         ends = {name for job in jobs for name in (job.move.source, job.move.target)}
         asked = {*vmids, *(job.move.vmid for job in jobs)}
-        cluster = refresh(self._api, self.cluster, asked, ends | self.unsettled_nodes(), self._clock)
+        cluster = refresh(self._api, self.cluster, asked, ends, self._clock, self.unsettled_nodes())
         now = self._clock()
         silences = {note.split()[1].rstrip(","): note for note in cluster.unchecked if note.startswith("node ")}
         self._silent_since = {name: self._silent_since.get(name, now) for name in silences}

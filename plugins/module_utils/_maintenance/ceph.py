@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
 from .._errors import EvenkeelError
 from .._proxmox.api import Api, Refused
+from .._proxmox.fetch import in_parallel
 
 _ABSENT = ("not installed", "not initialized")
 _NOOUT = "/cluster/ceph/flags/noout"
@@ -23,11 +24,10 @@ class Ceph:
         if self._answers("/cluster/ceph/status"):
             return True
         # Only the node that took the request has said so.
-        for row in self._api.get("/nodes"):
-            if row.get("status") == "online" and self._answers(f"/nodes/{row['node']}/ceph/status"):
-                raise EvenkeelError(
-                    f"api_host: that node lacks Ceph, which {row['node']} has. Name nodes that have it."
-                )
+        nodes = [row["node"] for row in self._api.get("/nodes") if row.get("status") == "online"]
+        for node, answers in zip(nodes, in_parallel(lambda node: self._answers(f"/nodes/{node}/ceph/status"), nodes)):
+            if answers:
+                raise EvenkeelError(f"api_host: that node lacks Ceph, which {node} has. Name nodes that have it.")
         return False
 
     def problems(self) -> list[str]:
@@ -46,16 +46,21 @@ class Ceph:
             found.append(f"{groups['num_pgs'] - clean} of Ceph's {groups['num_pgs']} placement groups are not clean")
         return found
 
-    def objections_to_stopping(self, node: str) -> Iterator[str]:
-        for service, name in self.daemons(node):
-            reply = self._api.get(f"/nodes/{node}/ceph/cmd-safety", service=service, id=name, action="stop")
-            if not int(reply["safe"]):
-                yield f"Ceph cannot spare {service}.{name} ({reply.get('status') or 'not ok-to-stop'})"
+    def objections_to_stopping(self, nodes: Collection[str]) -> list[str]:
+        found = []
+        for node in nodes:
+            for service, name in self.daemons(node):
+                reply = self._api.get(f"/nodes/{node}/ceph/cmd-safety", service=service, id=name, action="stop")
+                if not int(reply["safe"]):
+                    found.append(f"Ceph cannot spare {service}.{name} ({reply.get('status') or 'not ok-to-stop'})")
+        return found
+
+    @cached_property
+    def _metadata(self) -> dict[str, Any]:
+        return self._api.get("/cluster/ceph/metadata") if self.present else {}
 
     def daemons(self, node: str) -> list[tuple[str, str]]:
-        if not self.present:
-            return []
-        metadata = self._api.get("/cluster/ceph/metadata")
+        metadata = self._metadata
         placed = [("osd", str(row["id"]), row.get("hostname", "")) for row in metadata.get("osd", [])]
         placed += [
             (kind, key.partition("@")[0], key.partition("@")[2])

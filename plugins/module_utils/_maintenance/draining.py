@@ -56,7 +56,7 @@ def drain(job: Job, context: Context, nodes: list[str]) -> Result:
         raise refusal(plan, ssh_advice(plan, context))
     rehearsed = _rehearse(job, plan, cluster, partial)
     _record(job, plan)
-    moved = rehearsed if job.check_mode else job.session.run_plan(plan)
+    moved = rehearsed if job.check_mode else job.session.run_plan(plan, cluster)
     result = {**moved, "plan": plan_to_json(plan), "partial": partial, "commands": []}
     result["changed"] |= job.ledger.changed
     if not moved["complete"]:
@@ -171,12 +171,13 @@ def _to_enter_maintenance(plan: Plan, cluster: Cluster) -> list[str]:
 
 
 def _sweep(job: Job, first: Plan, partial: bool) -> bool:
-    plan = plan_as_asked(job.read(), first.policy, first.subject_nodes, {**job.options, "partial": partial}, False)
+    cluster = job.read()
+    plan = plan_as_asked(cluster, first.policy, first.subject_nodes, {**job.options, "partial": partial}, False)
     job.show(plan)
     if not plan.moves:
         return False
     _record(job, plan)
-    result = job.session.run_plan(plan)
+    result = job.session.run_plan(plan, cluster)
     if not result["complete"]:
         raise EvenkeelError(f"{result['msg']} The hold stays. Run this again to go on.", changed=result["changed"])
     return result["changed"]

@@ -7,7 +7,8 @@ from collections.abc import Collection
 from .._proxmox.api import Api
 
 
-def quorum_problems(api: Api, node: str) -> list[str]:
+def quorum_problems(api: Api, nodes: Collection[str]) -> list[str]:
+    """Each node is judged as the only one to go."""
     members = api.get("/cluster/status")
     summary = next((row for row in members if row["type"] == "cluster"), None)
     if summary is None:
@@ -19,9 +20,13 @@ def quorum_problems(api: Api, node: str) -> list[str]:
     device = api.get("/cluster/config/qdevice") or {}
     # With last-man-standing, a quorum device has one vote fewer than the nodes together.
     extra = 0 if not device else sum(votes.values()) - 1 if device.get("Algorithm", "").upper() == "LMS" else 1
-    left = sum(votes.get(name, 0) for name in online - {node}) + extra * (device.get("State") == "Connected")
+    present = sum(votes.get(name, 0) for name in online) + extra * (device.get("State") == "Connected")
     total = sum(votes.values()) + extra
-    return [] if 2 * left > total else [f"without {node}, only {left} of {total} votes remain, which is no quorum"]
+    return [
+        f"without {node}, only {left} of {total} votes remain, which is no quorum"
+        for node in nodes
+        if 2 * (left := present - votes.get(node, 0) * (node in online)) <= total
+    ]
 
 
 def inactive_storages(api: Api, node: str) -> list[str]:

@@ -185,11 +185,10 @@ def _check_window(job: Job, node: str) -> None:
 
 
 def _reasons_to_keep(job: Job, nodes: list[str]) -> list[str]:
+    if not nodes:
+        return []
     ceph = Ceph(job.api, job.options["ceph_warnings"])
-    found = [problem for node in nodes for problem in quorum_problems(job.api, node)] + (
-        ceph.problems() if nodes else []
-    )
-    return list(dict.fromkeys(found)) or [each for node in nodes for each in ceph.objections_to_stopping(node)]
+    return quorum_problems(job.api, nodes) + ceph.problems() or ceph.objections_to_stopping(nodes)
 
 
 def _describe(job: Job, plans: list[Plan]) -> None:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 from .api import Api, Refused, Unreachable
 
 PARALLEL_REQUESTS = 8
 NO_SUCH_CALL = 501
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Fetcher:
@@ -39,6 +43,15 @@ class Fetcher:
                 raise
             self.silent_nodes[node] = error.reason
             return None
+
+
+def in_parallel(read: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    pool = ThreadPoolExecutor(PARALLEL_REQUESTS)
+    try:
+        replies = [pool.submit(read, item) for item in items]
+        return [reply.result() for reply in replies]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def unless_refused(reply: Future[Any], *statuses: int) -> Any:

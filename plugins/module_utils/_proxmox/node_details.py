@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from concurrent.futures import Future
 from typing import Any
 
@@ -13,14 +14,19 @@ from .fetch import Fetcher
 _VENDORS = {"Intel": r"\b(genuineintel|intel|vmx)\b", "AMD": r"\b(authenticamd|amd|svm)\b"}
 
 
-def add_node_details(fetch: Fetcher, nodes: list[Node], statuses: dict[str, dict[str, Any]]) -> None:
+def add_node_details(
+    fetch: Fetcher, nodes: list[Node], statuses: dict[str, dict[str, Any]], closely: Collection[str] | None = None
+) -> None:
+    """Apply the `statuses`, and add the holds and bridges of those nodes, or only of the ones named in `closely`."""
+    answering = [node for node in nodes if node.name in statuses]
     replies: list[tuple[Node, Future[Any], Future[Any]]] = [
         (node, fetch.ask_node(node.name, "config"), fetch.ask_node(node.name, "network", type="any_bridge"))
-        for node in nodes
-        if node.name in statuses
+        for node in answering
+        if closely is None or node.name in closely
     ]
-    for node, config, network in replies:
+    for node in answering:
         apply_status(node, statuses[node.name])
+    for node, config, network in replies:
         if config.result() is not None:
             holds = holds_in_force(config.result().get("description"), node.name)
             node.holds = [Hold(hold.owner, hold.reason, sorted(hold.guests)) for hold in holds]

@@ -51,6 +51,7 @@ def read_cluster(
         cluster = _outline(survey, moves, now)
         cluster.identity = cluster_identity(survey.members, node_list.result())
         reported = {node.name: node.memory_used for node in cluster.nodes}
+        add_node_details(fetch, cluster.nodes, survey.statuses)
         managed = _fill_in(fetch, cluster, survey, cluster.guests, recent)
         counted = counted_guests(census)
         require(fetch, "VM.Audit", (f"/vms/{vmid}" for vmid in (managed | (counted or set())) - survey.guests.keys()))
@@ -65,18 +66,29 @@ def read_cluster(
     return cluster
 
 
+def resume(api: Api, snapshot: Cluster, clock: Callable[[], float] = time.time) -> Cluster:
+    """Bring up to date a snapshot that another login may have read, without asking for each configuration again."""
+    with _fetching(api, PARALLEL_REQUESTS) as fetch:
+        check_access(fetch)
+        cluster = refresh(api, snapshot, nodes=(), clock=clock)
+        unseen = {guest.vmid for guest in snapshot.guests} - {guest.vmid for guest in cluster.guests}
+        require(fetch, "VM.Audit", (f"/vms/{vmid}" for vmid in unseen))
+    return cluster
+
+
 def refresh(
     api: Api,
     previous: Cluster,
     vmids: Collection[int] = (),
     nodes: Collection[str] | None = None,
     clock: Callable[[], float] = time.time,
+    memory_of: Collection[str] = (),
 ) -> Cluster:
     """A new Cluster, for a number of requests that does not grow with the cluster once `nodes` is given.
 
     Places, locks, membership and HA are read anew. So are the configurations of `vmids` and of new guests, and the
-    memory, holds and bridges of `nodes`. Other nodes' memory may be some seconds old. CPU loads are carried over,
-    since a sample taken now would mostly measure the migrations.
+    memory, holds and bridges of `nodes`. The memory of other nodes than those and `memory_of` may be some seconds old.
+    CPU loads are carried over, since a sample taken now would mostly measure the migrations.
     """
     known = {guest.vmid: guest for guest in previous.guests if UNREAD not in guest.obstacles}
 
@@ -85,7 +97,7 @@ def refresh(
 
     with _fetching(api, PARALLEL_REQUESTS) as fetch:
         asked = None if nodes is None else {*nodes, *(node.name for node in previous.nodes if not node.online)}
-        survey = take_survey(fetch, asked, needs_config)
+        survey = take_survey(fetch, None if asked is None else {*asked, *memory_of}, needs_config)
         now, places = int(clock()), survey.places()
         moves = past_moves(survey.tasks, places)
         arrived = {vmid for vmid, guest in known.items() if places.get(vmid, guest.node) != guest.node}
@@ -93,6 +105,7 @@ def refresh(
         cluster = _outline(survey, moves, now)
         _carry_over(previous, cluster, lambda vmid: not needs_config(vmid))
         recent = [move for move in moves if now - move.ended < STATISTICS_LAG]
+        add_node_details(fetch, cluster.nodes, survey.statuses, asked)
         _fill_in(fetch, cluster, survey, [guest for guest in cluster.guests if needs_config(guest.vmid)], recent)
     _carry_cache(previous, cluster)
     estimate_guest_memory(cluster)
@@ -133,7 +146,6 @@ def _outline(survey: Survey, moves: list[PastMove], now: int) -> Cluster:
 def _fill_in(fetch: Fetcher, cluster: Cluster, survey: Survey, guests: list[Guest], recent: list[PastMove]) -> set[int]:
     """Add what both kinds of read have in common. Return the VMIDs that HA knows."""
     replication = fetch.start("/cluster/replication")
-    add_node_details(fetch, cluster.nodes, survey.statuses)
     managed = add_ha(fetch, cluster)
     _add_replicas(cluster, replication.result())
     add_equipment(fetch, cluster, guests, survey)
@@ -151,7 +163,7 @@ def _add_replicas(cluster: Cluster, jobs: list[dict]) -> None:
     for job in jobs:
         if not job.get("remove_job"):
             jobs_of[int(job["guest"])].append(job)
-    for guest in cluster.guests:
+    for guest in (guest for guest in cluster.guests if guest.vmid in jobs_of):
         # A job is turned round only some time after its guest has moved to its target.
         targets = {job.get("source") if job["target"] == guest.node else job["target"] for job in jobs_of[guest.vmid]}
         guest.replicas = sorted(target for target in targets if target and target != guest.node)
@@ -210,6 +222,6 @@ def _totals(cluster: Cluster, figure: str) -> Counter[str]:
 
 
 def _copy(source: object, target: object, names: tuple[str, ...]) -> None:
-    for name in names:
-        value = getattr(source, name)
-        setattr(target, name, value.copy() if isinstance(value, (list, dict)) else value)
+    """Lists are shared, not copied: a later read replaces them, and never changes them."""
+    values = vars(source)
+    vars(target).update({name: values[name] for name in names})

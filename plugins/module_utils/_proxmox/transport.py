@@ -6,11 +6,12 @@ import os
 import ssl
 from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import quote, urlencode
 
 import requests
 from proxmoxer import ProxmoxAPI, ResourceException
-from proxmoxer.backends.https import ProxmoxHTTPAuthBase
 from requests.adapters import HTTPAdapter
+from requests.structures import CaseInsensitiveDict
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 from urllib3.util.ssl_match_hostname import CertificateError
 
@@ -20,6 +21,7 @@ from .options import Settings
 
 CONNECT_TIMEOUT = 5
 _CONNECTIONS = 32
+_HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "Connection": "keep-alive"}
 
 
 class HostFailure(Exception):
@@ -58,8 +60,6 @@ class _SharedContextAdapter(HTTPAdapter):
     def __init__(self, context: ssl.SSLContext) -> None:
         super().__init__(pool_maxsize=_CONNECTIONS)
         self._tls = {"ssl_context": context, "cert_reqs": context.verify_mode}
-        # Before 2.32, requests takes them from here.
-        self.poolmanager.connection_pool_kw.update(self._tls)
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         return super().build_connection_pool_key_attributes(request, False)[0], dict(self._tls)
@@ -68,16 +68,33 @@ class _SharedContextAdapter(HTTPAdapter):
         """The context does it."""
 
 
-class _Credentials(ProxmoxHTTPAuthBase):
-    """proxmoxer's own login is tied to one host. A ticket holds on all, and a one-time password works only once."""
+class _Session:
+    """Stands in for proxmoxer's session, whose login is tied to one host. A ticket holds on all of them.
 
-    def __init__(self, headers: Callable[[], dict[str, str]], timeout: float) -> None:
-        super().__init__(timeout=(min(CONNECT_TIMEOUT, timeout), timeout), verify_ssl=True)
-        self._headers = headers
+    It also leaves out what requests does for a browser. Cookies and merging settings take a third of a request's CPU,
+    and a redirect would carry a password elsewhere, or repeat a write.
+    """
 
-    def __call__(self, request: Any) -> Any:
-        request.headers.update(self._headers())
-        return request
+    def __init__(
+        self, address: str, context: ssl.SSLContext, timeout: float, headers: Callable[[], dict[str, str]]
+    ) -> None:
+        self.adapter = _SharedContextAdapter(context)
+        self._timeout, self._headers = (min(CONNECT_TIMEOUT, timeout), timeout), headers
+        self._proxies = requests.utils.get_environ_proxies(f"https://{address}")
+
+    def request(self, method: str, url: str, data: Any = None, params: Any = None) -> requests.Response:
+        request = requests.PreparedRequest()
+        request.method, request.url = method, f"{url}?{urlencode(params)}" if params else url
+        request.headers = CaseInsensitiveDict(_HEADERS | self._headers())
+        if data:
+            request.body = urlencode(data)
+            request.headers["Content-Type"] = "application/x-www-form-urlencoded"
+        request.prepare_content_length(request.body)
+        response = self.adapter.send(request, timeout=self._timeout, proxies=self._proxies)
+        if 300 <= response.status_code < 400:
+            response.close()
+            raise HostFailure("it redirects to another address", sent=True, lasting=True)
+        return response
 
 
 class Host:
@@ -85,25 +102,16 @@ class Host:
         self, address: str, context: ssl.SSLContext, timeout: float, headers: Callable[[], dict[str, str]]
     ) -> None:
         self._api = ProxmoxAPI(address, token_name="", token_value="")
-        self._session = session = self._api._store["session"]
-        session.auth = _Credentials(headers, timeout)
-        session.mount("https://", _SharedContextAdapter(context))
-        # A redirect would carry a password elsewhere, or repeat a write.
-        session.max_redirects = 0
-        # Searching the environment for proxies takes as long as the rest of a request, so do it once.
-        session.proxies = requests.utils.get_environ_proxies(f"https://{address}")
-        session.trust_env = False
+        self._session = self._api._store["session"] = _Session(address, context, timeout, headers)
 
     def send(self, method: str, path: str, params: dict[str, Any]) -> Any:
         try:
-            data = getattr(self._api(path.lstrip("/")), method.lower())(**params)
+            data = getattr(self._api(quote(path.lstrip("/"), safe="/:@!")), method.lower())(**params)
         except ResourceException as error:
             if error.status_code in (404, 502, 503, 504):
                 # Proxmox sends none of these: something in front of it does.
                 raise HostFailure(f"{error.status_code} {error.content}", sent=True) from None
             raise error_for(method, path, error.status_code, error.content or "", error.errors) from None
-        except requests.TooManyRedirects:
-            raise HostFailure("it redirects to another address", sent=True, lasting=True) from None
         except requests.RequestException as error:
             raise _failure(error) from None
         except (KeyError, TypeError, AttributeError):
@@ -113,7 +121,7 @@ class Host:
         return data
 
     def close(self) -> None:
-        self._session.close()
+        self._session.adapter.close()
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

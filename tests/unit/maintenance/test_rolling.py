@@ -206,7 +206,7 @@ def answering(sim, replies):
 def test_a_quorum_device_votes_while_it_is_connected(state, spared):
     with simulate(cluster(nodes="AB")) as sim:
         api = answering(sim, {"/cluster/config/qdevice": {"Algorithm": "Fifty-Fifty split", "State": state}})
-        assert (not quorum_problems(api, "A")) == spared
+        assert (not quorum_problems(api, ["A"])) == spared
 
 
 def test_ceph_is_not_overlooked_because_the_api_host_lacks_it():

@@ -180,3 +180,22 @@ def test_a_login_that_may_only_read_is_told_what_it_lacks(guest, pve):
         assert preview["missing_privileges"] == ["VM.Migrate on /vms/100"]
         assert "lacks VM.Migrate" in run(sim, plan, api=api)["msg"]
         assert not sim.writes
+
+
+def test_a_real_run_with_a_fresh_snapshot_reads_only_the_guests_that_move():
+    with simulate(cluster(vm(100, "A"), vm(101, "A"), vm(102, "A"))) as sim:
+        plan, fresh = plan_of(sim, (100, "B"), (101, "C")), snapshot(sim)
+        sim.change_guest(101, config={"usb0": "host=1:2"})
+        sim.requests.clear()
+        assert outcomes(session(sim).run_plan(plan, fresh)) == ["moved", "refused"]
+        assert not any("/102/" in request.path for request in sim.requests)
+
+
+@pytest.mark.parametrize("hidden", ["/vms/101", "/nodes"])
+def test_a_snapshot_does_not_excuse_a_login_that_sees_less(hidden):
+    with simulate(cluster(vm(100, "A"), vm(101, "B"))) as sim:
+        plan, fresh = plan_of(sim, (100, "B")), snapshot(sim)
+        sim.add_token("a@pve!t", "s", {"/": sim.access.accounts["root@pam"].acl["/"], hidden: []})
+        with pytest.raises(EvenkeelError, match=f"sees only part.*{hidden}"):
+            session(sim, api=Api(sim, {"authorization": "PVEAPIToken=a@pve!t=s"})).run_plan(plan, fresh)
+        assert not sim.writes

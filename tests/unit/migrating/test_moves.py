@@ -265,3 +265,11 @@ def test_a_second_run_joins_a_container_that_is_still_shutting_down():
         assert not sim.world.guests[100].lock and "to node" not in str(sim.world.tasks[upid].log)
         assert outcomes(run(sim, plan)) == ["moved", "moved"]
         assert len(sim.writes) == 1
+
+
+@pytest.mark.parametrize(("setup", "most_seconds", "most_looks"), [(0.1, 0.2, 2), (60, 60.5, 123)])
+def test_a_quick_move_is_seen_soon_and_a_long_one_twice_a_second(setup, most_seconds, most_looks):
+    timing = {"migration_setup": setup, "migration_cleanup": 0}
+    with simulate(cluster(vm(100, "A", status="stopped"), timing=timing)) as sim:
+        assert run(sim, plan_of(sim, (100, "B")))["moves"][0]["seconds"] <= most_seconds
+        assert sum("/tasks/UPID" in request.path for request in sim.requests) <= most_looks

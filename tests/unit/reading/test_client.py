@@ -149,3 +149,30 @@ def test_a_bad_authority_file(sim, tmp_path):
     for name, cause in (("ca.pem", "no PEM certificate"), ("absent.pem", "No such file")):
         with pytest.raises(EvenkeelError, match=f"ca_path: .*{name}.*{cause}"):
             api_of(sim, validate_certs=True, ca_path=tmp_path / name)
+
+
+def test_a_redirect_is_not_followed(sim):
+    sim.fail_request("POST", MIGRATE, 307)
+    with pytest.raises(OutcomeUnknown, match="redirects"):
+        api_of(sim).post(MIGRATE, target="B", online=True)
+    assert len(sim.requests) == 1
+
+
+def test_any_text_and_a_tokens_task_survive_the_wire():
+    notes = "größe & a=b + 100% ?#\n"
+    with serve(LAB) as sim:
+        api = api_of(sim)
+        api.put("/nodes/A/config", description=notes)
+        assert api.get("/nodes/A/config")["description"] == notes
+        upid = api.post(MIGRATE, target="B", online=True)
+        assert api.get(f"/nodes/A/tasks/{upid}/status")["upid"] == upid
+
+
+def test_the_proxy_of_the_environment_is_used(closed_port, monkeypatch):
+    with serve(LAB) as sim:
+        monkeypatch.setenv("https_proxy", f"http://{closed_port}")
+        monkeypatch.setenv("no_proxy", "example.invalid")
+        with pytest.raises(Unreachable, match="Connection refused"):
+            api_of(sim).post(MIGRATE, target="B", online=True)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert api_of(sim).get("/version")

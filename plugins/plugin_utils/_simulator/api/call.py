@@ -53,6 +53,12 @@ class Call:
             f"/pool/{guest.pool}" in self.account.acl and self.may(f"/pool/{guest.pool}", privilege)
         )
 
+    def visible_guests(self) -> list[Guest]:
+        guests = self.world.guests.values()
+        if self.may("/vms", "VM.Audit") and not any(path.startswith("/vms/") for path in self.account.acl):
+            return list(guests)
+        return [guest for guest in guests if self.may_on(guest, "VM.Audit")]
+
     def guest(self, kind: str, vmid: str, privilege: str = "VM.Audit", *, anywhere: bool = False) -> Guest:
         guest = self.world.guests.get(int(vmid)) if vmid.isdecimal() and len(vmid) < 10 else None
         if not (guest and self.may_on(guest, privilege)):

@@ -102,9 +102,10 @@ def _guest_row(call: Call, guest: Guest) -> Row:
         row["status"] = "unknown"
     if guest.pool and call.may(f"/pool/{guest.pool}", "Pool.Audit"):
         row["pool"] = guest.pool
-    return row | present(
-        tags=";".join(guest.tags), lock=guest.lock, hastate=guest.ha and call.simulator.ha.state_of(guest)
-    )
+    if guest.tags or guest.lock or guest.ha:
+        ha_state = guest.ha and call.simulator.ha.state_of(guest)
+        row |= present(tags=";".join(guest.tags), lock=guest.lock, hastate=ha_state)
+    return row
 
 
 def _storage_rows(call: Call) -> list[Row]:
@@ -150,7 +151,7 @@ def resources(call: Call) -> list[Row]:
     if not wanted:
         rows += [{"id": f"/pool/{name}", "type": "pool", "pool": name} for name in _pool_names(call)]
     if wanted in (None, "vm"):
-        rows += [_guest_row(call, guest) for guest in call.world.guests.values() if call.may_on(guest, "VM.Audit")]
+        rows += [_guest_row(call, guest) for guest in call.visible_guests()]
     if wanted in (None, "node"):
         states = call.simulator.ha.node_states() if call.entry.pve >= "8.3" else {}
         rows += [
