@@ -45,6 +45,8 @@ class Awx:
             cmdline="--check" if template["job_type"] == "check" else None,
             envvars={"PATH": f"{BIN}:{os.environ['PATH']}", **self.env},
             quiet=True,
+            # Without one, ansible-runner takes over SIGTERM and SIGINT for good.
+            cancel_callback=lambda: False,
             timeout=600,
         )
 

@@ -24,7 +24,6 @@ class Outcome:
     where: np.ndarray | None
     # Whether the answer is the best, or there is none, among the choices given.
     proven: bool
-    objective: float
     bound: float
     values: np.ndarray
 
@@ -87,12 +86,12 @@ class Program:
         values = np.array(solver.getSolution().col_value)
         if info.primal_solution_status != highspy.kSolutionStatusFeasible:
             proven = status in (kinds.kInfeasible, kinds.kObjectiveBound)
-            return Outcome(None, proven, np.inf, cutoff if proven else min(cutoff, info.mip_dual_bound), values)
+            return Outcome(None, proven, cutoff if proven else min(cutoff, info.mip_dual_bound), values)
         where = self.rest.where.copy()
         chosen = values[: len(self.unit)] > 0.5
         where[self.unit[chosen]] = self.node[chosen]
         bound = min(cutoff, info.mip_dual_bound)
-        return Outcome(where, status == kinds.kOptimal, info.objective_function_value, bound, values)
+        return Outcome(where, status == kinds.kOptimal, bound, values)
 
     def solver(self, **options: object) -> Any:
         """HiGHS, loaded with the program."""
