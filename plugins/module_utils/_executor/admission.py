@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from .._errors import EvenkeelError
 from .._model.cluster import Cluster
-from .._model.plan import Move, Plan
+from .._model.plan import Move, Plan, unweighed_plan
 from .._model.policy import Policy
 from .._planner.constraints.capacity import disk_to_copy
 from .._planner.constraints.compatibility import migration_mode
@@ -91,21 +91,4 @@ def plan_one_move(cluster: Cluster, policy: Policy, vmid: int, target: str) -> P
         )
         for guest in map(guests.__getitem__, [vmid, *Guard(cluster, policy).carried(vmid)])
     ]
-    return Plan(
-        kind="move",
-        summary="",
-        complete=True,
-        cluster_name=cluster.name,
-        cluster_identity=cluster.identity,
-        taken_at=cluster.taken_at,
-        policy=policy,
-        moves=moves,
-        nodes=[],
-        spreads=[],
-        cost=0.0,
-        lower_bound=0.0,
-        optimal=False,
-        blocked=[],
-        notes=[],
-        unchecked=[],
-    )
+    return replace(unweighed_plan("move", cluster, policy), moves=moves)

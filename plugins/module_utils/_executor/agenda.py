@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from .._model.cluster import Guest
+from .._model.cluster import HA_MOVING, Guest
 from .._model.plan import Move
-from .._proxmox.migration import HA_MOVING
 
 PENDING, FLYING = "pending", "flying"
 MOVED, ALREADY_THERE, WOULD_MOVE, POSTPONED = "moved", "already_there", "would_move", "postponed"

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from .._proxmox.api import Api
+from .._proxmox.members import cluster_name, is_quorate, presence
 
 
 def quorum_problems(api: Api, nodes: Collection[str]) -> list[str]:
     """Each node is judged as the only one to go."""
     members = api.get("/cluster/status")
-    summary = next((row for row in members if row["type"] == "cluster"), None)
-    if summary is None:
+    if cluster_name(members) is None:
         return []
-    if not int(summary.get("quorate") or 0):
+    if not is_quorate(members):
         return ["the cluster has no quorum"]
-    online = {row["name"] for row in members if row["type"] == "node" and int(row.get("online") or 0)}
+    online = {name for name, present in presence(members).items() if present}
     votes = {row["node"]: int(row.get("quorum_votes", 1)) for row in api.get("/cluster/config/nodes")}
     device = api.get("/cluster/config/qdevice") or {}
     # With last-man-standing, a quorum device has one vote fewer than the nodes together.
@@ -36,9 +36,9 @@ def inactive_storages(api: Api, node: str) -> list[str]:
 
 def absence_problems(api: Api, node: str, inactive_before: Collection[str]) -> list[str]:
     members = api.get("/cluster/status")
-    if not all(int(row.get("quorate") or 0) for row in members if row["type"] == "cluster"):
+    if not is_quorate(members):
         return ["the cluster has no quorum"]
-    joined = any(row["type"] == "node" and row["name"] == node and int(row.get("online") or 0) for row in members)
+    joined = presence(members).get(node)
     if not joined or not any(row["node"] == node and row.get("status") == "online" for row in api.get("/nodes")):
         return [f"{node} is not online"]
     missing = [name for name in inactive_storages(api, node) if name not in inactive_before]

@@ -8,7 +8,7 @@ from .._durations import parse_duration
 from .._errors import EvenkeelError
 from .._holds.record import HELD, RELEASED, NodeState, one_line
 from .._model.loading import plan_to_json
-from .._model.plan import Plan
+from .._model.plan import Plan, unweighed_plan
 from .._planner.constraints.layout import name_some
 from .._planner.draining.drain import plan_as_asked
 from .._planner.draining.restore import once_restored
@@ -75,25 +75,9 @@ def foresee(job: Job, context: Context) -> Result:
         f"Takes {count_of(len(names), 'node')} in turn: {name_some(names, 20)}." if names else "Nothing is left to do."
     )
     job.say(summary)
-    overview = Plan(
-        kind=ROLE,
-        summary=summary,
-        complete=True,
-        cluster_name=cluster.name,
-        cluster_identity=cluster.identity,
-        taken_at=cluster.taken_at,
-        policy=job.policy,
-        moves=[],
-        nodes=[],
-        spreads=[],
-        cost=0.0,
-        lower_bound=0.0,
-        optimal=False,
-        blocked=[],
-        notes=[plan.summary for plan in plans],
-        unchecked=cluster.unchecked,
-        subject_nodes=context.to_drain if names else [],
-    )
+    overview = unweighed_plan(ROLE, cluster, job.policy, summary)
+    overview.notes = [plan.summary for plan in plans]
+    overview.subject_nodes = context.to_drain if names else []
     return {"plan": plan_to_json(overview), "changed": job.check_mode and bool(names)}
 
 

@@ -12,6 +12,7 @@ from .._model.loading import load_plan
 from .._planner.constraints.layout import name_some
 from .._planner.options import words
 from .._proxmox.identity import cluster_identity
+from .._proxmox.members import cluster_name
 from .._proxmox.simulation import is_simulator
 from . import draining, restoring, rolling
 from .hosts import accept_proofs, candidates
@@ -70,7 +71,7 @@ def _chosen_nodes(job: Job) -> list[str]:
         if job.approved.kind != job.role:
             raise EvenkeelError(f"approved_plan: it is a plan of the kind {job.approved.kind}, not {job.role}.")
         outline.identity = cluster_identity(members := job.api.get("/cluster/status"), job.api.get("/nodes"))
-        outline.name = next((row["name"] for row in members if row["type"] == "cluster"), None)
+        outline.name = cluster_name(members)
         return draining.admitted(job, job.approved, outline).subject_nodes
     names = words(job.options["nodes"] or [], "nodes")
     if job.role == "restore" and [name.lower() for name in names] == ["all"]:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from .._errors import EvenkeelError
 
+# The states of an HA resource that HA is moving.
+HA_MOVING = ("migrate", "relocate")
+
 
 @dataclass
 class Storage:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from .cluster import Cluster
 from .policy import Policy
 
 
@@ -91,3 +92,25 @@ class Plan:
     unchecked: list[str]
     # The nodes that a drain empties, or that a restore refills.
     subject_nodes: list[str] = field(default_factory=list)
+
+
+def unweighed_plan(kind: str, cluster: Cluster, policy: Policy, summary: str = "") -> Plan:
+    """A plan that no search has made, so it has no loads and no costs. The caller adds any moves."""
+    return Plan(
+        kind=kind,
+        summary=summary,
+        complete=True,
+        cluster_name=cluster.name,
+        cluster_identity=cluster.identity,
+        taken_at=cluster.taken_at,
+        policy=policy,
+        moves=[],
+        nodes=[],
+        spreads=[],
+        cost=0.0,
+        lower_bound=0.0,
+        optimal=False,
+        blocked=[],
+        notes=[],
+        unchecked=list(cluster.unchecked),
+    )

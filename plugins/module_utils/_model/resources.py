@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._errors import EvenkeelError
-from .cluster import Cluster, Guest, HaResource, Node, Obstacle, Storage
+from .cluster import HA_MOVING, Cluster, Guest, HaResource, Node, Obstacle, Storage
 from .codec import Mismatch, decoder
 from .memory import estimate_guest_memory
 
@@ -190,7 +190,7 @@ def _guest(row: Row, kind: str) -> Guest:
         pool=_text(row, "pool", "") or None,
         lock=lock or None,
         ha=HaResource(ha_state) if ha_state not in ("", "ignored") else None,
-        migrating_to="" if lock == "migrate" or ha_state in ("migrate", "relocate") else None,
+        migrating_to="" if lock == "migrate" or ha_state in HA_MOVING else None,
     )
     if guest.status == "unknown":
         guest.obstacles.append(UNKNOWN_STATE)

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from .._model.resources import PartialView
-from .api import ApiError
+from .api import Api, ApiError
 from .fetch import Fetcher
 
 # Any one of a tree's privileges will do.
@@ -49,7 +49,7 @@ def require(fetch: Fetcher, privilege: str, paths: Iterable[str], instead: str =
     _refuse(missing)
 
 
-def may(fetch: Fetcher, privilege: str, path: str) -> bool:
+def may(fetch: Fetcher | Api, privilege: str, path: str) -> bool:
     return privilege in _privileges(fetch, path)
 
 
@@ -67,7 +67,7 @@ def counted_guests(census: Future[Any]) -> set[int] | None:
     return {int(name.partition("/")[2]) for name in names if name.startswith(("qemu/", "lxc/"))}
 
 
-def _privileges(fetch: Fetcher, path: str) -> dict[str, int]:
+def _privileges(fetch: Fetcher | Api, path: str) -> dict[str, int]:
     return fetch.get("/access/permissions", path=path).get(path) or {}
 
 

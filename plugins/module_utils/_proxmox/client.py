@@ -9,6 +9,7 @@ from contextlib import closing
 from typing import Any
 
 from .api import NODE_UNREACHABLE, OutcomeUnknown, Refused, Unreachable, form
+from .members import is_quorate
 from .options import Settings, settings_from
 from .transport import Host, HostFailure, tls_context
 
@@ -57,7 +58,7 @@ class Client:
                 if error.status == 401:
                     raise
                 continue
-            if all(int(row.get("quorate") or 0) for row in members if row["type"] == "cluster"):
+            if is_quorate(members):
                 return
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from .._model.cluster import Cluster, HaResource, HaRule
+from .._model.cluster import HA_MOVING, Cluster, HaResource, HaRule
 from .._model.resources import split_list
 from .api import Refused
 from .fetch import NO_SUCH_CALL, Fetcher, unless_refused
@@ -97,7 +97,7 @@ def _apply_manager_status(cluster: Cluster, manager: Row) -> None:
     services = {_vmid(sid): service for sid, service in manager.get("service_status", {}).items()}
     for guest in cluster.guests:
         service = services.get(guest.vmid, {})
-        if guest.ha and service.get("state") in ("migrate", "relocate"):
+        if guest.ha and service.get("state") in HA_MOVING:
             guest.migrating_to = service.get("target", "")
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import hashlib
 from typing import Any
 
+from .members import cluster_name
+
 _WITNESSES = 3
 
 
 def cluster_identity(members: list[dict[str, Any]], nodes: list[dict[str, Any]]) -> str:
     """A hash for each of the oldest nodes' certificates, from /cluster/status and /nodes."""
-    name = next((row["name"] for row in members if row["type"] == "cluster"), "")
+    name = cluster_name(members) or ""
     fingerprints = {row["node"]: row.get("ssl_fingerprint") for row in nodes}
     oldest = sorted((row for row in members if row["type"] == "node"), key=lambda row: int(row.get("nodeid", 0)))
     marks = (f"{name} {row['name']} {fingerprints.get(row['name']) or row.get('ip')}" for row in oldest[:_WITNESSES])

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from .._errors import EvenkeelError
-from .._model.cluster import Guest
+from .._model.cluster import HA_MOVING, Guest
 from .._sizes import KIB
+from .access import may
 from .api import Api, Refused
 from .fetch import NO_SUCH_CALL
 
-HA_MOVING = ("migrate", "relocate")
 _FORBIDDEN = 403
 _MOST_LISTED = 20
 
@@ -73,8 +73,7 @@ def precheck(api: Api, guest: Guest, target: str, storages: Collection[str], mov
     except Refused as error:
         if error.status == NO_SUCH_CALL:
             # Containers have no precheck before version 9, and a preview should still find a missing privilege.
-            path = f"/vms/{guest.vmid}"
-            if "VM.Migrate" in (api.get("/access/permissions", path=path).get(path) or {}):
+            if may(api, "VM.Migrate", f"/vms/{guest.vmid}"):
                 return []
         elif error.status != _FORBIDDEN:
             return [f"Proxmox's precheck says: {error.reason}"]

@@ -19,6 +19,7 @@ from .fetch import PARALLEL_REQUESTS, Fetcher, unless_refused
 from .ha_state import add_ha
 from .history import History, add_history, add_history_of_newcomers
 from .identity import cluster_identity
+from .members import cluster_name, is_quorate
 from .node_details import add_node_details
 from .survey import Survey, take_survey, update_guest_rows
 
@@ -130,8 +131,7 @@ def _fetching(api: Api, parallel: int) -> Iterator[Fetcher]:
 
 def _outline(survey: Survey, moves: list[PastMove], now: int) -> Cluster:
     cluster = cluster_from_resources(survey.rows)
-    summary: dict = next((row for row in survey.members if row["type"] == "cluster"), {"quorate": 1})
-    cluster.name, cluster.quorate = summary.get("name"), bool(int(summary.get("quorate") or 0))
+    cluster.name, cluster.quorate = cluster_name(survey.members), is_quorate(survey.members)
     cluster.taken_at = max([now, *(move.ended for move in moves)])
     cluster.unchecked = []
     online = set(survey.online)

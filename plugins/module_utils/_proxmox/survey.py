@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .fetch import Fetcher, unless_refused
+from .members import presence
 
 _ATTEMPTS = 3
 # The status of "Configuration file does not exist", and of a guest that stops while it is asked.
@@ -28,7 +29,7 @@ class Survey:
     @property
     def online(self) -> list[str]:
         """The statistics of a dead node linger for minutes. Its membership ends at once."""
-        dead = {row["name"] for row in self.members if row["type"] == "node" and not int(row.get("online", 0))}
+        dead = {name for name, present in presence(self.members).items() if not present}
         nodes = (row["node"] for row in self.rows if row.get("type") == "node" and row.get("status") == "online")
         return sorted(set(nodes) - dead)
 

@@ -7,8 +7,9 @@ from collections import Counter
 from typing import Any
 
 from . import ha_rules
+from .activity import Migration, Task
+from .guest import Guest
 from .migration import Migrator
-from .state import Guest, Migration, Task
 from .world import World
 
 _WORKERS = 4

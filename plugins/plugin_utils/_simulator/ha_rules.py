@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .state import Guest, HaRule
+from .guest import Guest
+from .state import HaRule
 from .world import World
 
 

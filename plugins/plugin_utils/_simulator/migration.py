@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from ...module_utils._sizes import KIB, format_size
 from . import obstacles
+from .activity import Migration, Task
+from .guest import Guest
 from .referee import Referee
-from .state import Guest, Migration, Task
 from .timeline import Process, Transfer
 from .world import World
 

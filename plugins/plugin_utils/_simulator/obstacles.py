@@ -5,7 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .state import Guest, Mapping, Migration, Node, Volume, numbers, properties
+from .activity import Migration
+from .guest import Guest, Volume
+from .notation import numbers, properties
+from .state import Mapping, Node
 from .world import World
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from ...module_utils._sizes import format_size
 from . import ha_rules
-from .state import Guest, Migration
+from .activity import Migration
+from .guest import Guest
 from .world import World
 
 

@@ -15,8 +15,13 @@ from ...module_utils._errors import EvenkeelError
 from ...module_utils._model.resources import MAX_GUESTS, MAX_NODES
 from ...module_utils._sizes import GIB, MIB, parse_size
 from . import state
-from .state import Guest, Node, Scenario, Size, Storage
+from .guest import Guest, HaResource
+from .notation import Size
+from .state import Node, Scenario, Storage
 
+RECORDS: dict[str, Any] = {name: each for name, each in vars(state).items() if dataclasses.is_dataclass(each)} | {
+    "HaResource": HaResource
+}
 _PATCH_LEVELS = {"8.4": "8.4.1", "9.1": "9.1.1", "9.2": "9.2.4"}
 _STATUSES = (
     *("running", "stopped", "unknown", "paused", "suspended", "prelaunch", "io-error", "internal-error", "shutdown"),
@@ -57,7 +62,7 @@ def update(item: Any, changes: dict[str, Any], where: str) -> None:
 
 
 def convert(kind: str, value: Any, where: str) -> Any:
-    """Turn plain data into the type that an annotation in state.py names."""
+    """Turn plain data into the type that an annotation in state.py or guest.py names."""
     if kind.endswith(" | None"):
         return None if value is None else convert(kind.removesuffix(" | None"), value, where)
     if kind.startswith("list["):
@@ -72,7 +77,7 @@ def convert(kind: str, value: Any, where: str) -> Any:
         return parse_size(value, where)
     if kind in ("str", "int", "float", "bool"):
         return _scalar(kind, value, where)
-    return _record(getattr(state, kind), {} if value is True else value, where)
+    return _record(RECORDS[kind], {} if value is True else value, where)
 
 
 def _scalar(kind: str, value: Any, where: str) -> Any:
@@ -186,7 +191,7 @@ def _check_references(scenario: Scenario) -> None:
         _check_known(where, "guest", rule.vmids, guests)
         # Only HA resources can be in a rule.
         for vmid in rule.vmids:
-            guests[vmid].ha = guests[vmid].ha or state.HaResource()
+            guests[vmid].ha = guests[vmid].ha or HaResource()
     for group in scenario.ha_groups:
         _check_known(f"HA group {group.name}", "node", group.nodes, nodes)
     _check_choice("scenario: ha_disarmed", scenario.ha_disarmed, ("", "freeze", "ignore"))

@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from .state import Guest, Migration, Node, Scenario, Storage, Task
+from .activity import Migration, Task
+from .guest import Guest
+from .state import Node, Scenario, Storage
 from .timeline import Timeline
 
 STATISTICS_LIFETIME = 300

@@ -17,6 +17,7 @@ from ansible_collections.evenkeel.cluster.plugins.module_utils._model.loading im
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.history import History
 from ansible_collections.evenkeel.cluster.plugins.module_utils._proxmox.reader import read_cluster
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator import state
+from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator.scenario import RECORDS
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator.simulator import Simulator
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator.sources import DEMO, description_from
 from support.examples import page_examples
@@ -96,8 +97,7 @@ def test_the_guide_describes_a_scenario_that_starts_and_every_key():
     example = next(text for text in page_examples("docs/simulator.md") if text.startswith("version"))
     assert Simulator(yaml.safe_load(example), virtual=True).locations()
     guide = (ROOT / "docs/simulator.md").read_text()
-    records = "Scenario Node Guest Storage HaResource HaRule HaGroup Mapping Vnet Ceph Account Fault Timing"
-    keys = {field.name for name in records.split() for field in fields(getattr(state, name)) if field.init}
+    keys = {field.name for record in RECORDS.values() for field in fields(record) if field.init}
     assert [key for key in keys if f"`{key}`" not in guide] == []
 
 

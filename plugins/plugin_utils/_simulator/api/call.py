@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..access import granted
+from ..guest import Guest
 from ..protocol import Refusal
-from ..state import Account, Guest, Node
+from ..state import Account, Node
 from ..world import World
 
 if TYPE_CHECKING:

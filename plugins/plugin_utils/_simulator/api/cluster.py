@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from ..access import granted
+from ..guest import Guest
 from ..protocol import Refusal, bad_parameters, route
-from ..state import Guest, Node
+from ..state import Node
 from .call import Call, Row, digest, fingerprint, present
 
 _ROOT_DISK = 100 * 2**30

@@ -7,8 +7,10 @@ import math
 from ....module_utils._sizes import MIB
 from .. import ha_rules, obstacles
 from ..access import ROOT
+from ..activity import Migration
+from ..guest import Guest
+from ..notation import numbers
 from ..protocol import Refusal, bad_parameters, route
-from ..state import Guest, Migration, numbers
 from .call import Call, Row, digest, present
 
 _GUEST = "/nodes/{node}/{kind}/{vmid}"

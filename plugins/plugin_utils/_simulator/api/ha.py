@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 
 from .. import ha_rules
+from ..guest import Guest
 from ..protocol import Refusal, route
-from ..state import Guest, HaRule
+from ..state import HaRule
 from .call import Call, Row, digest, present
 
 

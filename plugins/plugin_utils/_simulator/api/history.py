@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from ..guest import Guest
+from ..notation import numbers
 from ..protocol import Refusal, route
-from ..state import Guest, Node, numbers
+from ..state import Node
 from .call import Call, Row
 
 _RRD = "timeframe!:hour|day|week|month|year cf:AVERAGE|MAX"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ..activity import Task
 from ..protocol import Reply, bad_parameters, route
-from ..state import Task
 from .call import Call, Row, present
 
 _PAGE = 50
