@@ -18,24 +18,36 @@ class YamlError(EvenkeelError):
         super().__init__(message)
         self.problem = problem
 
+    def in_full(self) -> str:
+        return f"{self}: {self.problem}" if self.problem else str(self)
 
-def load_documents(text: str | bytes) -> list[Any]:
+
+def load_document(text: str | bytes, most_values: int = MAX_VALUES) -> Any:
+    documents = load_documents(text, most_values)
+    if len(documents) > 1:
+        raise YamlError("holds several YAML documents")
+    return documents[0] if documents else None
+
+
+def load_documents(text: str | bytes, most_values: int = MAX_VALUES) -> list[Any]:
     """The documents that are not empty. Raises ImportError where there is no PyYAML."""
     import yaml
 
     # Kubernetes' parser is a port of libyaml. Both take a tab after a colon, which PyYAML's own does not.
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        _check_size(yaml.parse(text, loader))
+        _check_size(yaml.parse(text, loader), most_values)
         return [document for document in yaml.load_all(text, loader) if document is not None]
+    except yaml.MarkedYAMLError as error:
+        raise YamlError(f"is not valid YAML at line {error.problem_mark.line + 1}", error.problem) from None
+    except yaml.YAMLError:
+        raise YamlError("is not UTF-8 or UTF-16 text, or holds a control character") from None
     # A bad date or tag raises Python's own errors.
-    except (yaml.YAMLError, AttributeError, LookupError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 1}" if mark else ""
-        raise YamlError(f"is not valid YAML{where}", getattr(error, "problem", None)) from None
+    except (AttributeError, LookupError, ValueError):
+        raise YamlError("has a value that looks like a date or a number but is none. Put it in quotes") from None
 
 
-def _check_size(events: Any) -> None:
+def _check_size(events: Any, most_values: int) -> None:
     total = 0
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
@@ -44,7 +56,7 @@ def _check_size(events: Any) -> None:
         if kind in ("MappingStartEvent", "SequenceStartEvent"):
             opened.append((event.anchor, total))
             # An alias inside its own anchor never ends.
-            sizes[event.anchor] = MAX_VALUES
+            sizes[event.anchor] = most_values
             total += 1
         elif kind in ("MappingEndEvent", "SequenceEndEvent"):
             anchor, before = opened.pop()
@@ -56,5 +68,5 @@ def _check_size(events: Any) -> None:
             total += sizes.get(event.anchor, 0)
         if len(opened) > MAX_DEPTH:
             raise YamlError(f"is nested deeper than the limit of {MAX_DEPTH} levels")
-        if total > MAX_VALUES:
-            raise YamlError(f"expands to more than the limit of {MAX_VALUES:,} values")
+        if total > most_values:
+            raise YamlError(f"expands to more than the limit of {most_values:,} values")

@@ -20,10 +20,12 @@ from ansible.module_utils.common.yaml import SafeLoader
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import EvenkeelError
+from ..module_utils._yaml import YamlError, load_document
 
 LIBRARIES = ("highspy", "jmespath", "numpy", "proxmoxer", "requests")
 _PLUGINS = __name__.rsplit(".", 2)[0]
 _SPEC_KEYS = ("type", "elements", "default", "required", "aliases")
+_MOST_SURVEY_VALUES = 1_000_000
 # Options of type raw that may hold mappings.
 _TEXT_OR_MAPPINGS = {"add_nodes", "memory_reserve"}
 
@@ -60,9 +62,9 @@ def _masked(message: str, secrets: list[str]) -> str:
 def _from_survey(name: str, value: object) -> object:
     """A survey has no lists or mappings, so they come as YAML or JSON text."""
     try:
-        return yaml.safe_load(str(value)) if isinstance(value, str) else value
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise EvenkeelError(f"{name}: the text is neither YAML nor JSON: {getattr(error, 'problem', error)}.") from None
+        return load_document(value.encode(errors="replace"), _MOST_SURVEY_VALUES) if isinstance(value, str) else value
+    except YamlError as error:
+        raise EvenkeelError(f"{name}: the text {error.in_full()}.") from None
 
 
 class ControllerAction(ActionBase):

@@ -29,7 +29,7 @@ def _parse(path: str, text: str) -> Any:
         # On ansible-core 2.18 a module's text is of a class that libyaml refuses.
         documents = load_documents(text.encode())
     except YamlError as error:
-        raise EvenkeelError(f"{path} {error}{f': {error.problem}' if error.problem else ''}.") from None
+        raise EvenkeelError(f"{path} {error.in_full()}.") from None
     if len(documents) > 1:
         raise EvenkeelError(f"{path} holds {len(documents)} YAML documents, and the kubelet reads only one.")
     # Only what JSON can carry to the host.

@@ -7,16 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._errors import EvenkeelError
 from ..module_utils._sizes import KIB
+from ..module_utils._yaml import YamlError, load_document
 
 MAX_BYTES = 256 * KIB
-MAX_DEPTH = 20
-# With every alias written out.
-MAX_VALUES = 100_000
 
 _PLAIN_KEY = re.compile(r"[a-z_-]{1,40}")
 
@@ -37,32 +34,10 @@ def parse_settings(data: bytes, what: str) -> Any:
         if "\N{NO-BREAK SPACE}".encode() in line.partition(b"#")[0]:
             raise EvenkeelError(f"{what}: line {number} has a no-break space. Type a plain space in its place.")
     try:
-        _check_size(data, what)
-        return yaml.safe_load(data)
-    except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        place = f"line {mark.line + 1}, column {mark.column + 1}"
-        problem = f"it is not valid YAML at {place}. Look there and just above for a tab, stray text or a missing colon"
-    except yaml.reader.ReaderError as error:
-        problem = f"it is not UTF-8 or UTF-16 text, at position {error.position}"
-    except (ValueError, LookupError, AttributeError):
-        problem = "a value looks like a date or a number but is none. Put it in quotes"
-    raise EvenkeelError(f"{what}: {problem}.")
-
-
-def _check_size(data: bytes, what: str) -> None:
-    values = 0
-    sizes: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
-    for event in yaml.parse(data, yaml.SafeLoader):
-        if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, values))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            sizes[anchor] = values - before
-        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if len(opened) > MAX_DEPTH or values > MAX_VALUES:
-            raise EvenkeelError(f"{what}: it is over the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values.")
+        return load_document(data)
+    except YamlError as error:
+        advice = " Look there and just above for a tab, stray text or a missing colon." if error.problem else ""
+        raise EvenkeelError(f"{what}: it {error}.{advice}") from None
 
 
 class Section:

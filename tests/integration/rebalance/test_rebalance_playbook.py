@@ -100,7 +100,7 @@ def test_bad_input_gets_one_clear_error(tmp_path):
         "missing.json": {"cluster": "missing.json"},
         "no node 'Z'": {"cluster": good, "exclude_nodes": "Z"},
         "unknown option target": {"cluster": good, "target": 3},
-        "rules: the text is neither YAML nor JSON": {"cluster": good, "rules": "- {type: apart"},
+        "rules: the text is not valid YAML at line": {"cluster": good, "rules": "- {type: apart"},
         "rule db: the type 'near'": {"cluster": good, "rules": "- {name: db, type: near, guests: [1]}"},
         "max_moves": {"cluster": good, "max_moves": "few"},
     }

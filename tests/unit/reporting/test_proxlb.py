@@ -130,7 +130,7 @@ BOMB = "balancing: {}\na0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [
         ("hunter2", "not ProxLB's configuration"),
         ("", "not ProxLB's configuration"),
         ("#" * 300_000, "256 KiB"),
-        ("[" * 100_000, "20 levels"),
+        ("[" * 60 + "]" * 60, "50 levels"),
         (BOMB, "100,000 values"),
     ],
     ids=lambda value: value if len(value) < 70 else "",
