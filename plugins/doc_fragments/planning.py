@@ -3,6 +3,10 @@ from __future__ import annotations
 
 class ModuleDocFragment:
     DOCUMENTATION = r"""
+requirements:
+  - numpy
+  - highspy
+  - jmespath, for rules with a query
 options:
   cluster:
     description:

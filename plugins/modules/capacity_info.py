@@ -22,10 +22,6 @@ attributes:
     support: full
   diff_mode:
     support: none
-requirements:
-  - numpy
-  - highspy
-  - jmespath, for rules with a query
 options:
   questions:
     description: What to answer, of V(failover), V(room) and V(emptiable). Fewer take less time.

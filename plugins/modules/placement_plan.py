@@ -23,10 +23,6 @@ attributes:
   diff_mode:
     support: N/A
     details: The placement is always printed.
-requirements:
-  - numpy
-  - highspy
-  - jmespath, for rules with a query
 options:
   guests:
     description:
