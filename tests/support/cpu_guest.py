@@ -46,7 +46,7 @@ ENTRIES = {
 class Modules:
     def __init__(self, guest):
         self.guest = guest
-        names = ["module_utils/_cpu", "module_utils/_errors.py", "module_utils/_process.py"]
+        names = [f"module_utils/{name}" for name in ("_cpu", "_errors.py", "_files.py", "_process.py")]
         tar = subprocess.check_output(["tar", "-C", ROOT / "plugins", "--exclude=__pycache__", "-c", *names])
         subprocess.run([*guest.ssh_command, "mkdir -p /opt/cpu && tar -C /opt/cpu -x"], input=tar, check=True)
         guest.write("/opt/cpu/driver.py", DRIVER)

@@ -6,6 +6,7 @@ import json
 import os
 
 from .._errors import EvenkeelError
+from .._files import replace_file
 from .._process import ProgramTimeout, run_program
 
 TYPE_CHECKING = False
@@ -124,18 +125,9 @@ def _search_path() -> str:
 
 
 def _replace(path: str, text: str) -> None:
-    folder, name = os.path.split(path)
-    os.makedirs(folder, mode=0o755, exist_ok=True)
-    # The kubelet ignores files whose names start with a dot.
-    draft = f"{folder}/.{name}.evenkeel"
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb") as file:
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
+    os.makedirs(os.path.dirname(path), mode=0o755, exist_ok=True)
     if os.path.exists(path):
         old = os.stat(path)
-        os.chown(draft, old.st_uid, old.st_gid)
-        os.chmod(draft, old.st_mode & 0o7777)
+        replace_file(path, text, old.st_mode & 0o7777, durable=True, owner=(old.st_uid, old.st_gid))
     else:
-        os.chmod(draft, 0o644)
-    os.replace(draft, path)
+        replace_file(path, text, 0o644, durable=True)

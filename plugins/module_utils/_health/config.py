@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from .._errors import EvenkeelError
-from .._holds.connect import METHODS, PLATFORMS
+from .._holds.connect import METHODS, PLATFORMS, STATE_DIR
 from . import values
 from .checks.catalog import DEFAULT_TIMEOUT, read_checks
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 VERSION = 1
 CONFIG_FILE = "/etc/evenkeel/health.json"
-STATE_DIR = "/var/lib/evenkeel"
 RUN_DIR = "/run/evenkeel-health"
 MAX_BYTES = 4 * 2**20
 # Slurm kills its HealthCheckProgram at 60 s.

@@ -9,8 +9,9 @@ from typing import Any
 
 from .._cpu.edits import diff_entry
 from .._errors import EvenkeelError
+from .._holds.connect import STATE_DIR
 from . import agent, values
-from .config import HOLD_OPTIONS, RUN_TIMEOUT, SETTINGS, STATE_DIR, VERSION, Config, read_json, run_dir_for
+from .config import HOLD_OPTIONS, RUN_TIMEOUT, SETTINGS, VERSION, Config, read_json, run_dir_for
 from .install import Installation
 from .schedule import TIMER, check_for_slurm, timer_units
 from .state import STATE_FILE, RunLock, load_state

@@ -14,9 +14,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from .._files import replace_file
 from . import cli
 from .config import CONFIG_FILE
-from .state import replace_file
 
 PACKAGE = "evenkeel_health"
 _SOURCE = __name__.rsplit(".", 2)[0]

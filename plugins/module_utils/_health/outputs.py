@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .state import HEALTHY, RELAPSING, SICK, replace_file
+from .._files import replace_file
+from .state import HEALTHY, RELAPSING, SICK
 from .worker import FAIL, PASS, WARN
 
 TYPE_CHECKING = False

@@ -6,12 +6,12 @@ The copy on disk, which outlasts a reboot, is written when the verdict changes.
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import time
 
 from .._errors import EvenkeelError
+from .._files import replace_file, try_lock
 from .config import VERSION, read_json, require_version
 
 TYPE_CHECKING = False
@@ -90,18 +90,6 @@ def save_state(state: State, before: State, run_dir: str, state_dir: str) -> lis
     return faults
 
 
-def replace_file(path: str, text: str, mode: int, durable: bool = False) -> None:
-    """Readers see the old file or the new one. Callers hold the lock, so one draft name is enough."""
-    draft = f"{path}.new"
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, mode), "wb") as stream:
-        os.fchmod(stream.fileno(), mode)
-        stream.write(text.encode(errors="replace"))
-        if durable:
-            stream.flush()
-            os.fsync(stream.fileno())
-    os.replace(draft, path)
-
-
 class RunLock:
     """The folder itself is locked, which needs no free space. It is closed to others, who could otherwise lock it."""
 
@@ -113,7 +101,7 @@ class RunLock:
         os.makedirs(self._run_dir, 0o700, exist_ok=True)
         self._descriptor = os.open(self._run_dir, os.O_RDONLY | os.O_DIRECTORY)
         deadline = time.monotonic() + self._wait
-        while not self._take():
+        while not try_lock(self._descriptor):
             if time.monotonic() >= deadline:
                 os.close(self._descriptor)
                 raise EvenkeelError("another run is under way.")
@@ -121,10 +109,3 @@ class RunLock:
 
     def __exit__(self, *_error: object) -> None:
         os.close(self._descriptor)
-
-    def _take(self) -> bool:
-        try:
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True

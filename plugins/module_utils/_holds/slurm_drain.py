@@ -7,11 +7,11 @@ also keeps the user and the second that Slurm stamped on it, and requires those 
 
 from __future__ import annotations
 
-import fcntl
 import os
 import re
 import time
 
+from .._files import replace_file, try_lock
 from .record import OWNER, Conflict, Hold, HoldError, require_version
 from .scontrol import Scontrol, SlurmNode
 
@@ -64,12 +64,9 @@ class Drains:
         written = self._scontrol.node(node.name)
         if written.reason != reason or "DRAIN" not in written.flags:
             raise Conflict(f"The drain of {node.name} was replaced at once.")
-        path = self._stamp_path(node)
         # A full disk is a common cause of a hold, and the seal is proof enough.
         with suppress(OSError):
-            with open(f"{path}.new", "w", encoding="utf-8") as file:
-                file.write(written.stamp)
-            os.replace(f"{path}.new", path)
+            replace_file(self._stamp_path(node), written.stamp, 0o600)
 
     def give_back(self, node: SlurmNode) -> None:
         # RESUME would also clear DOWN and a pending reboot.
@@ -79,7 +76,7 @@ class Drains:
         """Slurm has no conditional write, so look again at the last moment, with this host's other writers shut out."""
         lock = self._open_folder()
         try:
-            while not _try_lock(lock):
+            while not try_lock(lock):
                 self._scontrol.deadline.pause(0.02)
             now = self._scontrol.node(node.name)
             if (now.stamp, "DRAIN" in now.flags, now.troubles) != (node.stamp, "DRAIN" in node.flags, node.troubles):
@@ -98,11 +95,3 @@ class Drains:
 
     def _stamp_path(self, node: SlurmNode) -> str:
         return os.path.join(self._state_dir, "drains", f"{node.name}.v1")
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -41,7 +41,7 @@ def unit_environment(host: Host, unit: dict[str, str]) -> tuple[dict[str, str], 
 def _value(assignment: re.Match[str]) -> str:
     pieces = re.findall(_QUOTED, assignment["quoted"], re.DOTALL)
     quoted = "".join(re.sub(r'\\(?:\n|(["\\$`]))', r"\1", double) + single for double, single in pieces)
-    return quoted + re.sub(r"\\(?:[\r\n]|(.))", r"\1", assignment["rest"].strip(" \t"))
+    return quoted + re.sub(r"\\(?:[\r\n]|(.))", r"\1", assignment["rest"].lstrip(" \t")).rstrip(" \t")
 
 
 def with_variable(text: str, name: str, value: str) -> str:
