@@ -3,8 +3,9 @@
 import json
 
 from support.cpu import machine, write_sysfs
+from support.cpu_host import HEADER
 from support.examples import module_examples
-from support.playbook import run_playbook
+from support.playbook import run_modules, run_playbook
 
 OTHER_MACHINE = {"topology": "{{ cpu_topology }}"}
 
@@ -37,3 +38,10 @@ def test_examples_on_another_machines_sysfs(tmp_path):
     ):
         assert expected in run.output
     assert "Traceback" not in run.output
+
+
+def test_the_controller_parses_the_kubelet_s_file_and_runs_no_template_in_it(tmp_path):
+    path = tmp_path / "config.yaml"
+    path.write_text(HEADER + "clusterDomain: '{{ undefined }}'\nmaxPods: '{{ 6 * 7 }}'\n")
+    (result,) = run_modules([("kubelet_cpu", {"path": str(path), "version": "1.34"})], "--check", cwd=tmp_path)
+    assert result["msg"] == f"{path}: maxPods must be a whole number."
