@@ -13,6 +13,7 @@ _MIGRATION_TYPES = ("qmigrate", "vzmigrate", HA_REQUEST)
 _MOST_CAUSE_CHARACTERS = 400
 _TARGET = re.compile(r"migration (?:of|for) (?:VM|CT) \d+ to node '?([\w.-]+)")
 _TIMESTAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ")
+_SSH = re.compile(r"/usr/bin/ssh .*? root@\S+ ")
 # Proxmox's own errors, its refusals of single disks and of HA requests, and what the target node complains of.
 _COMPLAINT = re.compile(r"^(TASK )?ERROR:|^can(no|')t |^- resource |^\[[\w.-]+\] ")
 _PREAMBLE = re.compile(r"^(TASK )?ERROR: |migration (aborted|problems|finished with problems)( \(duration.*?\))?(: )?")
@@ -54,8 +55,11 @@ def failure_cause(api: Api, upid: str, exit_text: str) -> str:
         log = api.get(f"{_path(upid)}/log", limit=0)
     except ApiError as error:
         return f"{exit_text} (its log could not be read: {error.reason or error})"
-    lines = (_TIMESTAMP.sub("", str(line.get("t", ""))) for line in log)
-    causes = dict.fromkeys(_PREAMBLE.sub("", line).strip(" -") for line in lines if _COMPLAINT.search(line))
+    lines = [_SSH.sub("", _TIMESTAMP.sub("", str(line.get("t", "")))) for line in log]
+    # What a container's start on its target prints has no mark. It follows the command, at the end of the log.
+    start = next((number for number, line in enumerate(lines) if line.startswith("# pct start")), len(lines))
+    complaints = (line for number, line in enumerate(lines) if number > start or _COMPLAINT.search(line))
+    causes = dict.fromkeys(_PREAMBLE.sub("", line).strip(" -") for line in complaints)
     cause = "; ".join(filter(None, causes)) or exit_text
     return cause if len(cause) <= _MOST_CAUSE_CHARACTERS else cause[:_MOST_CAUSE_CHARACTERS] + "..."
 

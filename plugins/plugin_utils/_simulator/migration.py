@@ -19,6 +19,7 @@ PROBLEMS = "migration problems"
 FAILURE_KINDS = ("aborted", "midway", "problems", "stopped", "warning", "hang")
 # The share of a replicated disk that has changed since its last replication.
 _REPLICATION_DELTA = 0.02
+_SSH = "/usr/bin/ssh -e none -o 'BatchMode=yes'"
 
 
 @dataclass
@@ -99,17 +100,22 @@ class Migrator:
             guest.status, guest.started_at = "running", self.world.now
 
     def _hand_over(self, guest: Guest, move: Migration, task: Task, failure: Failure) -> Process:
-        world = self.world
+        world, cause = self.world, failure.cause
         self._arrive(guest, move)
         if guest.type == "lxc" and move.running and not move.ha:
             guest.lock = ""
             world.log(task, "start container on target node")
+            command = f"{_SSH} root@{world.address(move.target)} pct start {guest.vmid}"
+            world.log(task, f"# {command}")
             yield world.timing.container_restart / 2
             self._start_again(guest, move)
+            if failure.how == "stopped":
+                world.log(task, cause)
+                cause = f"command '{command}' failed: exit code 255"
         if failure.how == "stopped":
             guest.status = "stopped"
         yield world.timing.migration_cleanup
-        self._finish(move, failure.cause, {"": "OK", "warning": "WARNINGS: 1"}.get(failure.how, PROBLEMS))
+        self._finish(move, cause, {"": "OK", "warning": "WARNINGS: 1"}.get(failure.how, PROBLEMS))
 
     def _copy(self, guest: Guest, move: Migration, task: Task) -> Process:
         world = self.world

@@ -273,3 +273,10 @@ def test_a_quick_move_is_seen_soon_and_a_long_one_twice_a_second(setup, most_sec
     with simulate(cluster(vm(100, "A", status="stopped"), timing=timing)) as sim:
         assert run(sim, plan_of(sim, (100, "B")))["moves"][0]["seconds"] <= most_seconds
         assert sum("/tasks/UPID" in request.path for request in sim.requests) <= most_looks
+
+
+def test_a_container_that_does_not_start_gives_what_its_target_said():
+    with simulate(cluster(ct(100, "A"))) as sim:
+        sim.fail_migration(100, "bridge 'vmbr7' does not exist", "stopped")
+        (move,) = run(sim, plan_of(sim, (100, "B")))["moves"]
+        assert move["detail"] == "bridge 'vmbr7' does not exist; command 'pct start 100' failed: exit code 255"
