@@ -1,8 +1,13 @@
 """cpuset and guest_affinity on a real systemd and kernel. Ceph, corosync, Slurm and QEMU are stand-ins that sleep."""
 
+import json
+
 import pytest
 
 from support.cpu_guest import thorough
+from support.examples import page_examples
+from support.playbook import run_playbook
+from support.surveys import blank_survey
 
 SERVICES = {"corosync": "", "ceph-osd@": "", "plain": "", "trader": "CPUAffinity=6 7"}
 UNITS = "corosync ceph-osd@0 plain trader"
@@ -78,14 +83,34 @@ def test_the_partition_survives_a_reboot_and_irqbalance(guest, modules, services
         guest.run("systemctl stop irqbalance")
 
 
-def test_a_running_vms_threads_are_moved(guest, modules):
+def test_the_guide_s_commands_with_every_other_variable_blank(guest, tmp_path):
+    inventory = json.loads(guest.inventory.read_text())
+    inventory["all"]["vars"] = blank_survey("partition_cpus", "cpuset", "kubelet_cpu")
+    (tmp_path / "hosts").write_text(json.dumps(inventory))
+    seen = []
+    for command in page_examples("docs/cpu.md", "sh")[0].splitlines():
+        run = run_playbook(*command.split()[1:], cwd=tmp_path, timeout=1800)
+        assert run.status == 0, run.output
+        seen.append(
+            (guest.run("cat /sys/fs/cgroup/init.scope/cpuset.cpus.effective || echo 0-7"), "No drift" in run.output)
+        )
+    assert seen == [("0-7", False), ("0-1", False), ("0-1", True), ("0-7", False)]
+
+
+def test_a_running_vms_threads_are_moved(guest, modules, tmp_path):
     guest.write("/etc/pve/qemu-server/100.conf", "cores: 3\n")
     guest.write("/usr/sbin/qm", '#!/bin/sh\necho "affinity: $4" >>/etc/pve/qemu-server/$2.conf\n', mode="755")
     threads = "import threading, time; threading.Thread(target=time.sleep, args=[9999]).start()"
     guest.run(f"systemd-run -q --slice=qemu --unit=vm python3 -c '{threads}' -id 100")
     pid = guest.run("mkdir -p /run/qemu-server; systemctl show -P MainPID vm | tee /run/qemu-server/100.pid")
     try:
-        assert modules.run("guest_affinity")["affinity"] == {"100": "4-7"}
+        play = tmp_path / "play.yml"
+        play.write_text("- {hosts: all, gather_facts: false, roles: [evenkeel.cluster.guest_affinity]}")
+        run = run_playbook(
+            play, "-i", guest.inventory, cwd=tmp_path, variables=blank_survey("guest_affinity"), timeout=1800
+        )
+        assert run.status == 0, run.output
+        assert "affinity: 4-7" in guest.run("cat /etc/pve/qemu-server/100.conf")
         assert set(guest.run(f"grep -h Cpus_allowed_list /proc/{pid}/task/*/status").split()[1::2]) == {"4-7"}
     finally:
         guest.run("systemctl stop vm; rm -r /etc/pve /usr/sbin/qm /etc/evenkeel/guest-affinity.json")

@@ -11,6 +11,7 @@ from support.cpu import machine, options_for
 from support.cpu_guest import DROP_IN, thorough
 from support.guest import wait_for
 from support.playbook import run_playbook
+from support.surveys import blank_survey
 
 FILES = "find /etc/kubernetes /etc/evenkeel /etc/default/kubelet -type f | sort | xargs sha256sum"
 
@@ -58,11 +59,11 @@ def test_smt_alignment_refuses_odd_pods_and_no_restart_comes_before_a_drain(node
     assert refusal["drain_reasons"] == ["with full-pcpus-only, a restart would kill default/four"]
     assert (node.started(), guest.run(FILES), node.containers("four")) == before
 
-    # The role drains, with every variable a string as from a survey. Three CPUs become two whole cores.
+    # The role drains, with every variable text or blank as from a survey. Three CPUs become two whole cores.
     variables = {"reserved": "3", "drain": "true", "evict_unmanaged": "yes", "kubeconfig": node.kubernetes.kubeconfig}
     play = tmp_path / "play.yml"
     play.write_text("- {hosts: all, gather_facts: false, roles: [evenkeel.cluster.kubelet_cpu]}")
-    variables = {f"kubelet_cpu_{name}": value for name, value in variables.items()}
+    variables = blank_survey("kubelet_cpu") | {f"kubelet_cpu_{name}": value for name, value in variables.items()}
     run = run_playbook(play, "-i", guest.inventory, cwd=tmp_path, variables=variables, timeout=1800)
 
     assert run.status == 0, run.output
@@ -70,6 +71,8 @@ def test_smt_alignment_refuses_odd_pods_and_no_restart_comes_before_a_drain(node
     assert "four" not in node.names()
     assert not [taint for taint in node.kubernetes.taints("guest") if "evenkeel" in taint]
     assert node.checkpoint()["defaultCpuSet"] == "4-7"
+    logged = guest.run("journalctl --quiet | grep 'kubelet_cpu.*Invoked with'")
+    assert "AlwaysAllow" not in logged
 
 
 def test_kubelet_1_31_is_refused_strict_reservation_before_anything_is_written(node, modules, guest):
