@@ -69,14 +69,16 @@ class Beam:
         self._spent, self._used = np.zeros(1), np.zeros((1, 2))
         # Units leave a node dearest first, so each set of moves is reached in one order only.
         self._places = self._queue.starts[None].copy()
+        # The cost of the cheapest plan found.
+        self.best = np.inf
         self._tracks = []
         for band in bands:
             loads = band.resource.loads(layout.where)
             estimate = Estimate(band, self._queue, scope.price, loads, effort.cells, effort.inset)
             self._tracks.append(Track.first(estimate, loads, self._places))
 
-    def run(self, best: float = np.inf) -> list[np.ndarray]:
-        """The layouts found, cheapest first. Plans that cost `best` or more are not pursued."""
+    def run(self, limit: float = np.inf) -> list[np.ndarray]:
+        """The layouts found, cheapest first. Plans that cost `limit` or more are not pursued."""
         while self._effort.stride and len(self._tracks) == 1 and not self._limited and self._stride():
             pass
         for unit in self._scope.duties:
@@ -87,7 +89,7 @@ class Beam:
             done = sum((track.sums[0] + track.sums[1] for track in self._tracks), np.zeros(len(self._spent))) <= 0
             for row in np.flatnonzero(done)[:4].tolist():
                 found.append((self._spent[row], self._layouts.where[row]))
-                best = min(best, self._spent[row])
+                self.best = min(self.best, self._spent[row])
             if done.all() or not self._queue.units.size:
                 break
             left = self._combine([track.left for track in self._tracks])[~done].min()
@@ -96,7 +98,7 @@ class Beam:
             if not moves.rows.size and not found:
                 self._reopen()
                 moves = self._balancing_moves(~done, len(self._queue.units))
-            self._advance(moves, best)
+            self._advance(moves, min(limit, self.best))
         return [where for _, where in sorted(found, key=lambda entry: entry[0])]
 
     def _reopen(self) -> None:

@@ -29,6 +29,8 @@ GOOD = 1.02
 WORK = 3e5
 CORE_CHOICES = 400
 CORE_STEPS = 16
+# For every eight nodes: the units to settle after a finish that failed, since another would fail too.
+FINISH_STEPS = 12
 # A step that adds more than this says that the core lacks a choice.
 LEAP = 4.0
 # A finish is given up once it costs this much more than the relaxation.
@@ -144,10 +146,12 @@ class Dive:
         return min((cost for cost, _ in self._found), default=np.inf)
 
     def _descend(self, allowance: float) -> None:
-        whole = self._whole
+        whole, finish_due = self._whole, 0
         while whole.solution and whole.work < self._work * (1 if self._found else 3):
-            self._finish(whole.solution)
             split = whole.split()
+            if len(whole.fixed) >= finish_due or not split.size:
+                self._finish(whole.solution)
+                finish_due = 0 if self._found else len(whole.fixed) + FINISH_STEPS * self._scale
             if not split.size or self._best <= max(whole.solution.cost * NEAR, self._good):
                 return
             if decided := self._settle_in_core(whole.solution, allowance):

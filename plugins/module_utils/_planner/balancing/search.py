@@ -30,8 +30,8 @@ BRANCH_ONLY = {
     "mip_heuristic_effort": 0.0,
     **{f"mip_heuristic_run_{name}": False for name in ("rins", "rens", "root_reduced_cost", "feasibility_jump")},
 }
-# A beam that has spent this many times the bound has gone astray, and starts again without the extreme levels.
-ASTRAY = 2.5
+# A scout is this many times narrower than its beam.
+SCOUT_SHARE = 4
 INSET = 0.15
 MOST_CANDIDATES = 6
 
@@ -66,7 +66,7 @@ class Search:
     def cheapest(self, bands: list[Band], thorough: bool = True) -> Schedule | None:
         bound = cache(lambda: self.bound(bands))
         several = len(bands) > 1 and self._size > PROVEN_SIZE
-        layouts = self._beam(bands, thorough and not several, bound)
+        layouts = self._beam(bands, thorough and not several)
         best = self._first_runnable(layouts, bands)
 
         def improvable() -> bool:
@@ -88,14 +88,16 @@ class Search:
         schedule = order_moves(self.model, where)
         return schedule if not schedule.stuck and self._acceptable(schedule) else None
 
-    def _beam(self, bands: list[Band], thorough: bool, bound: Callable[[], float]) -> list[np.ndarray]:
+    def _beam(self, bands: list[Band], thorough: bool) -> list[np.ndarray]:
         effort = effort_for(len(self._units), int(self.scope.nodes.sum()), thorough)
-        beam = Beam(self.start, bands, self.scope, effort)
         if not thorough or effort.stride:
-            return beam.run()
+            return Beam(self.start, bands, self.scope, effort).run()
         # An extreme level can look cheap enough to fill the beam, though no sums of guests meet it.
-        patience = np.inf if self.scope.duties else ASTRAY * (bound() + 5 * MOVE_COST)
-        return beam.run(patience) or Beam(self.start, bands, self.scope, effort._replace(inset=INSET)).run()
+        # So a scout goes first without those levels, and the beam gives up any plan that costs more than it found.
+        narrow = effort._replace(width=2 + effort.width // SCOUT_SHARE)
+        scout = Beam(self.start, bands, self.scope, narrow._replace(inset=INSET))
+        scouted = scout.run()
+        return Beam(self.start, bands, self.scope, effort if scouted else narrow).run(scout.best + 1e-6) + scouted
 
     def _first_runnable(self, layouts: list[np.ndarray], bands: list[Band]) -> Schedule | None:
         return next(filter(None, (self.runnable(where, bands) for where in layouts[:MOST_CANDIDATES])), None)
