@@ -137,8 +137,8 @@ class Executor:
             read |= needed
         self._apply_limits()
         for verdict in chosen:
-            if verdict.job.state == PENDING:
-                self._act(verdict)
+            if verdict.job.state == PENDING and not self._act(verdict):
+                break
         if chosen or not self.agenda.pending():
             self._stalled_since = None
             return 0.0
@@ -188,25 +188,30 @@ class Executor:
         slots = Slots(self._settings, moving, len(self._flights))
         return choose(self.agenda, self._view, slots)
 
-    def _act(self, verdict: Verdict) -> None:
+    def _act(self, verdict: Verdict) -> bool:
+        """Return whether the view is still good for the next verdict."""
         job, view = verdict.job, self._view
         if verdict.outcome:
             self.agenda.end(job, verdict.outcome, verdict.reason)
-            return
+            return True
         for member in verdict.convoy:
             guest = view.guests[member.move.vmid]
             if objections := precheck(self._api, guest, member.move.target, view.storage_changes(guest)):
                 self.agenda.end(job, REFUSED, said_of(member, job, objections))
-                return
+                return True
+        counted = {guest.vmid for guest in view.migrating()} | {job.move.vmid for job in self.agenda.jobs if job.begun}
         try:
-            flight = launch(self._api, job, view, self._settings, self._clock())
+            flight = launch(self._api, job, view, self._settings, self._clock(), lambda: self._watch.overtaken(counted))
         except Rejected as error:
             self.agenda.end(job, FAILED, str(error))
-            return
+            return True
+        if flight is None:
+            return False
         self._follow(flight)
         commit(verdict.convoy)
         for member in verdict.carried:
             self._follow(Flight(member, view.guests[member.move.vmid], self._settings, self._clock()))
+        return True
 
     def _follow(self, flight: Flight) -> None:
         job = flight.job

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from .._model.cluster import Guest
 from .._proxmox.api import Api, OutcomeUnknown, Refused
 from .._proxmox.migration import request_migration
@@ -18,13 +20,15 @@ class Rejected(Exception):
     """Proxmox said no to the request, and nothing has changed."""
 
 
-def launch(api: Api, job: Job, view: View, settings: Settings, now: float) -> Flight:
-    """An ApiError means that nothing was sent, so that the move can be tried again."""
+def launch(api: Api, job: Job, view: View, settings: Settings, now: float, stale: Callable[[], bool]) -> Flight | None:
+    """None where the view proves `stale`. Then, as after an ApiError, nothing was sent."""
     guest, source = view.guests[job.move.vmid], job.move.source
     before = migration_tasks(api, source, guest.vmid)
     if _under_way(before, guest, now - settings.ha_timeout):
         job.detail = JOINED
         return Flight(job, guest, settings, now, {task.upid for task in before if task.exit is not None})
+    if stale():
+        return None
     earlier = {task.upid for task in before}
     try:
         upid = request_migration(api, guest, job.move.target, view.storage_changes(guest), settings.bandwidth_limit)

@@ -43,6 +43,16 @@ def migration_tasks(api: Api, node: str, vmid: int) -> list[Task]:
     return sorted(tasks, key=lambda task: (task.started, task.type != HA_REQUEST))
 
 
+def open_migrations(api: Api) -> dict[str, int]:
+    """By UPID, the VMIDs of the whole cluster's running migrations, and of the requests that HA may yet act on."""
+    return {
+        row["upid"]: int(row["id"])
+        for row in api.get("/cluster/tasks")
+        if row.get("type") in _MIGRATION_TYPES and str(row.get("id")).isdecimal()
+        if row["type"] == HA_REQUEST or not row.get("endtime")
+    }
+
+
 def exit_status(api: Api, upid: str) -> str | None:
     """None while the task runs."""
     status = api.get(f"{_path(upid)}/status")

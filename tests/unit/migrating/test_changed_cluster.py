@@ -199,3 +199,12 @@ def test_a_snapshot_does_not_excuse_a_login_that_sees_less(hidden):
         with pytest.raises(EvenkeelError, match=f"sees only part.*{hidden}"):
             session(sim, api=Api(sim, {"authorization": "PVEAPIToken=a@pve!t=s"})).run_plan(plan, fresh)
         assert not sim.writes
+
+
+@pytest.mark.parametrize("rival", [vm(101, "C", 40), ct(101, "C", 40), vm(101, "C", 40, ha=True)])
+def test_a_migration_that_starts_after_the_reading_keeps_its_room(rival):
+    with simulate(cluster(vm(100, "A", 40), rival)) as sim:
+        plan = plan_of(sim, (100, "B"))
+        sim.before("GET", "/100/migrate$", lambda: sim.migrate(101, "B"))
+        assert outcomes(run(sim, plan)) == ["refused"]
+        assert not sim.writes
