@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from datetime import datetime, timezone
 
-from ..module_utils._model.plan import Blocked, Move, NodeLoad, Plan, Spread
+from ..module_utils._model.plan import NAMED_GUESTS, Blocked, Move, NodeLoad, Plan, Spread
 from ..module_utils._sizes import count_of, format_size
 
-NAMED_GUESTS = 5
 _YEAR_9999 = 253_370_764_800
 
 

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from .cluster import Cluster
 from .policy import Policy
 
+# How many of the guests that are blocked for one reason are given by name.
+NAMED_GUESTS = 5
+
 
 @dataclass
 class Move:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._model.plan import Blocked, Move, NodeLoad, Plan, Spread
+from .._model.plan import NAMED_GUESTS, Blocked, Move, NodeLoad, Plan, Spread
 from .._sizes import GIB, count_of, format_size
 from .constraints.capacity import disk_to_copy
 from .constraints.compatibility import migration_mode
@@ -17,7 +17,6 @@ from .constraints.model import Model
 from .constraints.resources import Resource, measure
 from .ordering import Schedule, Step
 
-NAMED_GUESTS = 5
 MOST_BLOCKED_REASONS = 30
 
 

@@ -7,23 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ...module_utils._errors import EvenkeelError
 from ...module_utils._model.loading import load_cluster
 from ...module_utils._sizes import MIB
+from ...module_utils._yaml import YamlError, load_document
 from .snapshot import describe
 
 DEMO = Path(__file__).with_name("demo.yml")
 MAX_BYTES = 4 * MIB
-
-
-class _Loader(yaml.SafeLoader):
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        # Aliases of aliases let a small file describe an enormous one.
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.MarkedYAMLError(problem="aliases are not supported", problem_mark=self.peek_event().start_mark)
-        return super().compose_node(parent, index)
+MAX_VALUES = 1_000_000
 
 
 def description_from(cluster: Any = None, scenario: Any = None, locate: Callable[[str], Path] = Path) -> Any:
@@ -40,11 +32,13 @@ def _read(path: Path) -> Any:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) <= MAX_BYTES:
-            return json.loads(data) if path.suffix.lower() == ".json" else yaml.load(data, _Loader)
+            return json.loads(data) if path.suffix.lower() == ".json" else load_document(data, MAX_VALUES)
         problem = f"it is over the limit of {MAX_BYTES // MIB} MiB"
     except OSError as error:
         problem = f"cannot read it: {error.strerror}"
-    except (yaml.YAMLError, ValueError) as error:
+    except YamlError as error:
+        problem = f"it {error.in_full()}"
+    except ValueError as error:
         problem = "it cannot be parsed: " + " ".join(str(error).split())
     except RecursionError:
         problem = "it is nested hundreds of levels deep"

@@ -123,9 +123,9 @@ def test_json_with_tabs_nulls_and_numbers_as_text(tmp_path):
     ("text", "message"),
     [
         ("", "expected a mapping"),
-        ("nodes: [", "cannot be parsed"),
-        ("a: &a [1]\nb: *a", "aliases are not supported"),
-        ("[" * 2000, "nested hundreds"),
+        ("nodes: [", "not valid YAML at line"),
+        ("a: &a [*a]", "limit of 1,000,000 values"),
+        ("[" * 60 + "]" * 60, "limit of 50 levels"),
         ("#" * 5_000_000, "over the limit of 4 MiB"),
         ("version: 2", "reads version 1, not 2"),
         ("nodes: []", "at least one node"),
