@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from typing import Any
 
@@ -12,16 +13,22 @@ from ..module_utils._planner.placing.wishes import Wish
 from ..module_utils._sizes import GIB, MIB
 from ._preview import listed
 
+_MOST_RULES_SHOWN = 20
+
 
 def placement_result(placement: Placement) -> dict[str, Any]:
     result = {
         "placements": placement.nodes,
         "new_guests": _new_guests(placement),
         "existing": placement.batch.existing,
-        "rules": [encode(rule, omit_defaults=True) for rule in placement.batch.rules],
+        "rules": _rules(placement),
         "failover_lost": placement.failover_warning is not None,
     }
     return result | ({"warnings": [placement.failover_warning]} if placement.failover_warning else {})
+
+
+def _rules(placement: Placement) -> list[dict[str, Any]]:
+    return [encode(rule, omit_defaults=True) for rule in placement.batch.rules]
 
 
 def _new_guests(placement: Placement) -> list[dict[str, Any]]:
@@ -56,4 +63,9 @@ def render_placements(placement: Placement) -> str:
     existing, names = set(placement.batch.existing), defaultdict(list)
     for name, node in placement.nodes.items():
         names[node].append(f"{name} (exists)" if name in existing else name)
-    return "\n".join(["", *listed("Placements:", [f"{node}: {name_some(names[node], 12)}" for node in sorted(names)])])
+    lines = ["", *listed("Placements:", [f"{node}: {name_some(names[node], 12)}" for node in sorted(names)])]
+    if rules := _rules(placement):
+        lines.append("Proxmox does not store coschedule and colocate. For later jobs, add this to evenkeel_rules:")
+        lines += [f"  - {json.dumps(rule)}" for rule in rules[:_MOST_RULES_SHOWN]]
+        lines += ["  # The task's result has the rest, under rules."] * (len(rules) > _MOST_RULES_SHOWN)
+    return "\n".join(lines)

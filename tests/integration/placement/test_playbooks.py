@@ -6,6 +6,7 @@ import shlex
 import pytest
 import yaml
 
+from ansible_collections.evenkeel.cluster.plugins.module_utils._planner.options import read_policy
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._simulator.sources import description_from
 from support.examples import module_examples, page_examples
 from support.playbook import run_playbook
@@ -76,6 +77,8 @@ def test_the_guides_commands_run(tmp_path, with_recorder):
             assert run.status == 0, run.output
             assert (tmp_path / "created.jsonl").exists() == ("place_create" in line)
             assert ("without pve4" in run.output) == ("remove_nodes" in line)
+    (rule,) = read_policy({"rules": yaml.safe_load(run.output.split("evenkeel_rules:\n")[1].splitlines()[0])}).rules
+    assert (rule.type, sorted(rule.guests.names)) == ("together", ["orders", "orders-cache"])
 
 
 def test_place_makes_room_and_then_creates_from_survey_answers(tmp_path, with_recorder):

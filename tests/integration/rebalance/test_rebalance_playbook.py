@@ -50,6 +50,14 @@ def test_the_readmes_and_the_guides_commands_run(tmp_path):
             assert bool(sim.migrations) != ("--check" in line)
 
 
+def test_the_command_for_proxlb_users_previews_with_their_file(tmp_path):
+    (tmp_path / "proxlb.yaml").write_text("balancing: {balance_types: [vm, ct], balanciness: 5, parallel: true}")
+    with serve(uneven()) as sim:
+        run = run_playbook(*shlex.split(*page_examples("docs/from-proxlb.md", "sh"))[1:], cwd=tmp_path, env=sim.env)
+        assert run.status == 0 and "parallel" in run.output and "(target 2.5)" in run.output, run.output
+        assert not sim.writes
+
+
 def test_the_examples_of_the_module_and_the_guide_run(tmp_path):
     plays = [{"hosts": "localhost", "gather_facts": False, "tasks": module_examples("rebalance_plan")}]
     (tmp_path / "examples.yml").write_text(
