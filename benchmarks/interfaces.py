@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
 from peers.measure import Stopwatch, format_seconds, print_table
 from peers.reference import ROOT, make_cluster
 
@@ -32,9 +33,14 @@ def task(module: str, **options: object) -> list[dict]:
 def offline_jobs(guests: int) -> Iterator[Job]:
     batch = [{"name": "new", "count": guests // 10, "memory": "2GiB", "cpus": 1}]
     yield "`rebalance`", "rebalance", {"rebalance_cluster": "rows.json"}
+    for name, variable, value in (("of memory and CPU", "balance", "memory,cpu"), ("out of reach", "target_spread", 0)):
+        yield f"`rebalance` {name}", "rebalance", {"rebalance_cluster": "rows.json", f"rebalance_{variable}": value}
     yield "`rebalance` with `report`", "rebalance", {"rebalance_cluster": "rows.json", "rebalance_report": True}
     yield "`drain`", "drain", {"drain_cluster": "rows.json", "drain_nodes": "pve01"}
     yield "`place`, a tenth more guests", "place", {"place_cluster": "rows.json", "place_guests": batch}
+    entries = [{"name": f"new{n}", "memory": f"{1 + n % 4}GiB", "cpus": 1} for n in range(guests // 10)]
+    for name, value in (("one entry each", entries), ("one entry each, as text", json.dumps(entries))):
+        yield f"the same, {name}", "place", {"place_cluster": "rows.json", "place_guests": value}
     yield "`capacity`", "capacity", {"capacity_cluster": "rows.json"}
     yield "`rebalance_plan` alone", task("rebalance_plan", cluster="rows.json"), {}
     yield "`drain_plan` alone", task("drain_plan", cluster="rows.json", nodes="pve01"), {}
@@ -75,8 +81,9 @@ def time_jobs(jobs: Iterator[Job], folder: Path, env: dict[str, str] | None = No
     for name, work, variables in jobs:
         (folder / "play.json").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": work}]))
         playbook = f"evenkeel.cluster.{work}" if isinstance(work, str) else "play.json"
+        (folder / "variables.yml").write_text(yaml.safe_dump(variables))
         with Stopwatch() as watch:
-            run = run_playbook(playbook, *["--check"] * ("--check" in name), cwd=folder, env=env, variables=variables)
+            run = run_playbook(playbook, "-e@variables.yml", *["--check"] * ("--check" in name), cwd=folder, env=env)
         if run.status:
             sys.exit(f"{name} failed:\n{run.output[-3000:]}")
         times[name] = format_seconds(watch.wall)

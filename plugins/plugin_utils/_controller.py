@@ -61,8 +61,11 @@ def _masked(message: str, secrets: list[str]) -> str:
 
 def _from_survey(name: str, value: object) -> object:
     """A survey has no lists or mappings, so they come as YAML or JSON text."""
+    if not isinstance(value, str):
+        return value
     try:
-        return load_document(value.encode(errors="replace"), _MOST_SURVEY_VALUES) if isinstance(value, str) else value
+        # libyaml refuses the subclasses of str and bytes that Ansible marks its text with.
+        return load_document(str.encode(value, errors="replace"), _MOST_SURVEY_VALUES)
     except YamlError as error:
         raise EvenkeelError(f"{name}: the text {error.in_full()}.") from None
 

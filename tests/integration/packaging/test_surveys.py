@@ -7,8 +7,8 @@ import yaml
 
 from ansible_collections.evenkeel.cluster.plugins.lookup import setting
 from support.playbook import run_playbook
-from support.shared import ROOT
 from support.simulator import assert_safe, cluster, serve, vm
+from support.surveys import blank_survey
 
 ROLES = ("capacity", "place", "drain", "restore", "heal", "rolling_maintenance", "rebalance")
 NEEDED = {
@@ -96,11 +96,6 @@ ANSWERS = yaml.load(
 )
 
 
-def variables_of(role):
-    specs = yaml.safe_load((ROOT / f"roles/{role}/meta/argument_specs.yml").read_text())
-    return {name: name.removeprefix(f"{role}_") for name in specs["argument_specs"]["main"]["options"]}
-
-
 def write_play(folder, **contents):
     (folder / "play.json").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, **contents}]))
 
@@ -113,10 +108,9 @@ def test_every_role_takes_every_variable_from_a_survey(tmp_path, blank):
     with serve(cluster(*guests, nodes="ABCD")) as sim:
         answers = ANSWERS | {"validate_certs": "true"} | {name: str(value) for name, value in sim.options.items()}
         survey = {
-            name: NEEDED.get(name) or ("" if blank else answers[option])
+            name: "" if blank else answers[name.removeprefix(f"{role}_")]
             for role in (*ROLES, "report")
-            for name, option in variables_of(role).items()
-            if name != "report_plan"
+            for name in blank_survey(role).keys() - {*NEEDED, "report_plan"}
         }
 
         run = run_playbook("play.json", cwd=tmp_path, env=sim.env if blank else {}, variables=survey | NEEDED)

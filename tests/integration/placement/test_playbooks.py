@@ -83,10 +83,11 @@ def test_the_guides_commands_run(tmp_path, with_recorder):
 
 def test_place_makes_room_and_then_creates_from_survey_answers(tmp_path, with_recorder):
     guests = "- {name: big, memory: 38G, cpus: '2', nics: vmbr0}\r\n- {name: box, type: LXC, memory: 64, cpus: 1}\r\n"
+    (tmp_path / "batch.yml").write_text(guests)
     with serve(fragmented()) as sim:
         variables = {
             "evenkeel_api": sim.options,
-            "place_guests": guests,
+            "place_guests": "{{ lookup('file', '" + str(tmp_path / "batch.yml") + "') }}",
             "place_create": "true",
             "place_make_room": "yes",
             "place_strategy": "Memory",
