@@ -110,7 +110,11 @@ class Flight:
         """Return the cause, if HA turned the request down."""
         tasks = migration_tasks(api, self.job.move.source, self.guest.vmid)
         if self._earlier is None:
-            self._earlier = {task.upid for task in tasks if task.exit is not None}
+            ended = {task.upid for task in tasks if task.exit is not None}
+            if tasks and tasks[-1].type != HA_REQUEST and self.guest.node == self.job.move.target:
+                # It has arrived and not yet settled, so the task that brought it may have ended already.
+                ended.discard(tasks[-1].upid)
+            self._earlier = ended
         new = [task for task in tasks if task.upid not in self._earlier]
         if real := [task for task in new if task.type != HA_REQUEST]:
             # Of two that were sent at once, the later one fails on the lock.

@@ -136,3 +136,13 @@ def test_settle_reads_no_configuration_and_does_not_hang_on_a_stale_lock():
         assert session(sim).settle()["msg"] == "No migration is under way."
         assert sim.now() - started < 40
         assert not any(request.path.endswith("/config") for request in sim.requests)
+
+
+def test_a_run_that_joins_after_the_task_has_failed_on_the_target_says_so():
+    with simulate(cluster(vm(100, "A", ha=True))) as sim:
+        plan = plan_of(sim, (100, "B"))
+        sim.fail_migration(100, "the tunnel broke", "problems")
+        sim.migrate(100, "B")
+        while not (sim.migrations and sim.migrations[0].ended_at):
+            sim.sleep(0.1)
+        assert "failed: the tunnel broke. It is now on B." in run(sim, plan)["msg"]
