@@ -4,6 +4,7 @@ CORE ?=
 VENV ?= .venv$(CORE:%=-%)
 PIP_INSTALL = $(VENV)/bin/pip install -q --disable-pip-version-check $(CORE:%='ansible-core==%.*')
 export PATH := $(abspath $(VENV))/bin:$(PATH)
+QUIET = ANSIBLE_DISPLAY_SKIPPED_HOSTS=false ANSIBLE_INVENTORY_UNPARSED_WARNING=false ANSIBLE_LOCALHOST_WARNING=false
 
 # Scenarios named system_* need the test guest; the others run on loopback without root.
 SCENARIOS := $(filter-out system_%,$(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/molecule/*/molecule.yml))))
@@ -11,7 +12,7 @@ SCENARIOS := $(filter-out system_%,$(notdir $(patsubst %/molecule.yml,%,$(wildca
 .PHONY: demo test lint pytest molecule test-system release-checks sanity
 
 demo: $(VENV)/.runtime
-	$(VENV)/bin/ansible-playbook evenkeel.cluster.demo
+	$(QUIET) $(VENV)/bin/ansible-playbook evenkeel.cluster.demo
 
 test: lint pytest molecule
 

@@ -25,5 +25,6 @@
     role: "{{ drain_caller }}"
     step: prepare
     context: "{{ drain_surveyed.context }}"
-    previous: "{{ drain_probed }}"
+    previous:
+      results: "{{ drain_probed.results }}"
   register: drain_prepared
