@@ -85,6 +85,13 @@ def test_a_replicated_guest_goes_only_to_its_replica_and_costs_a_delta():
     assert [(move.target, move.disk) for move in plan.moves] == [("B", 2 * GIB)]
 
 
+def test_a_disk_that_replication_passes_over_is_copied_whole_and_needs_its_room():
+    guest = {"disks": [*LOCAL_DISK, Disk("lvm", 50 * GIB, shared=False, replicate=False)], "replicas": ["B"]}
+
+    assert [move.disk for move in plan_for(guest, lvm(500), lvm(500), copy_local_disks=True).moves] == [52 * GIB]
+    assert "of storage lvm" in reasons(plan_for(guest, lvm(500), lvm(40), copy_local_disks=True))
+
+
 def test_a_pinned_guest_is_not_sent_where_its_cpus_are_taken():
     guests = [vm(100, "A", 16, affinity=[2, 3]), vm(101, "A", 16, affinity=[3, 4]), vm(102, "B", 1, affinity=[3])]
     guests[2].lock = "backup"

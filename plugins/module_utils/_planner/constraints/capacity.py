@@ -7,10 +7,10 @@ from operator import attrgetter
 
 import numpy as np
 
-from ..._model.cluster import Cluster, Guest, Node
+from ..._model.cluster import Cluster, Disk, Guest, Node
 from ..._model.policy import EVERY_NODE, Policy
 from ..._sizes import GIB, format_size
-from .compatibility import local_disks, target_storage
+from .compatibility import is_replicated, local_disks, target_storage
 
 MEMORY, CPU, VCPUS, GUESTS = range(4)
 
@@ -36,8 +36,11 @@ def column(items: list[Guest] | list[Node], attribute: str) -> np.ndarray:
 
 
 def disk_to_copy(guest: Guest) -> int:
-    size = sum(disk.size for disk in local_disks(guest))
-    return round(size * REPLICA_DELTA) if guest.replicas else size
+    return round(sum(_copied_size(guest, disk) for disk in local_disks(guest)))
+
+
+def _copied_size(guest: Guest, disk: Disk) -> float:
+    return disk.size * (REPLICA_DELTA if is_replicated(guest, disk) else 1)
 
 
 class Demands:
@@ -98,7 +101,7 @@ class Demands:
                 name = target_storage(guest, disk, self._policy)
                 if name not in takes:
                     takes[name] = np.zeros(len(self._guests))
-                takes[name][index] += disk.size * (REPLICA_DELTA if guest.replicas else 1) / GIB
+                takes[name][index] += _copied_size(guest, disk) / GIB
         dimensions = []
         for name, sizes in sorted(takes.items()):
             found = [node.storages.get(name) for node in self._nodes]

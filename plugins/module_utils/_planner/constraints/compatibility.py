@@ -61,9 +61,13 @@ def local_disks(guest: Guest) -> list[Disk]:
     return [disk for disk in guest.disks if not disk.shared]
 
 
+def is_replicated(guest: Guest, disk: Disk) -> bool:
+    return bool(guest.replicas) and disk.replicate
+
+
 def unreplicated_disks(guest: Guest) -> list[Disk]:
     """The local disks that a move copies whole."""
-    return [disk for disk in local_disks(guest) if not (guest.replicas and disk.replicate)]
+    return [disk for disk in local_disks(guest) if not is_replicated(guest, disk)]
 
 
 def target_storage(guest: Guest, disk: Disk, policy: Policy) -> str:

@@ -15,7 +15,7 @@ from ..._model.policy import Policy
 from ..._sizes import count_of, format_size
 from ..assembly import assemble_plan, blocked_guests, describe_moves
 from ..constraints.capacity import disk_to_copy
-from ..constraints.compatibility import Purpose, local_disks
+from ..constraints.compatibility import Purpose, unreplicated_disks
 from ..constraints.layout import Layout, name_some
 from ..constraints.model import Model
 from ..fitting.packing import pack
@@ -138,7 +138,7 @@ def _with_stopped_guests(layout: Layout, which: str) -> tuple[Layout, dict[int, 
     model, staying, going = layout.model, {}, []
     for unit in units_to_leave(model)[1]:
         # Of a replicated disk, only the latest changes are sent.
-        copied = [guest for guest in model.guests_of(unit) if local_disks(guest) and not guest.replicas]
+        copied = [guest for guest in model.guests_of(unit) if unreplicated_disks(guest)]
         if which == "none":
             staying[unit] = "stopped_guests is none"
         elif copied and which == "cheap":

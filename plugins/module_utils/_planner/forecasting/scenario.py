@@ -13,7 +13,7 @@ from ..._model.policy import Policy
 from ..._model.resources import MAX_NODES
 from ..._sizes import parse_size
 from ..aftermath import once_moved
-from ..constraints.compatibility import Purpose, local_disks, target_storage
+from ..constraints.compatibility import Purpose, target_storage, unreplicated_disks
 from ..constraints.layout import Layout
 from ..constraints.model import Model
 from ..fitting.outages import units_on
@@ -104,7 +104,7 @@ def without_nodes(cluster: Cluster, policy: Policy, names: list[str]) -> tuple[C
 
 
 def _move_disks(guest: Guest, target: Node, policy: Policy) -> None:
-    for disk in [] if guest.replicas else local_disks(guest):
+    for disk in unreplicated_disks(guest):
         storage = target.storages[name := target_storage(guest, disk, policy)]
         target.storages[name] = replace(storage, used=storage.used + disk.size)
     guest.disks = [replace(disk, storage=target_storage(guest, disk, policy)) for disk in guest.disks]
