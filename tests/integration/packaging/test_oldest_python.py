@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from glob import glob
 from pathlib import Path
 
 import ansible
@@ -20,7 +21,7 @@ from support.simulator import cluster, serve
 def python():
     # pyenv puts a python3.9 on PATH that fails unless that version is selected.
     pyenv = Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser()
-    for found in filter(None, [*pyenv.glob("versions/3.9*/bin/python3.9"), shutil.which("python3.9")]):
+    for found in filter(None, [*glob(f"{pyenv}/versions/3.9*/bin/python3.9"), shutil.which("python3.9")]):
         if subprocess.run([found, "-V"], capture_output=True).returncode == 0:
             return str(found)
     pytest.skip("needs python3.9")
