@@ -35,9 +35,11 @@ def load_documents(text: str | bytes, most_values: int = MAX_VALUES) -> list[Any
 
     # Kubernetes' parser is a port of libyaml. Both take a tab after a colon, which PyYAML's own does not.
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    # libyaml refuses the subclasses of str and bytes that Ansible marks its text with.
+    data = bytes(memoryview(text.encode(errors="replace") if isinstance(text, str) else text))
     try:
-        _check_size(yaml.parse(text, loader), most_values)
-        return [document for document in yaml.load_all(text, loader) if document is not None]
+        _check_size(yaml.parse(data, loader), most_values)
+        return [document for document in yaml.load_all(data, loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         raise YamlError(f"is not valid YAML at line {error.problem_mark.line + 1}", error.problem) from None
     except yaml.YAMLError:

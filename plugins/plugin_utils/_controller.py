@@ -64,8 +64,7 @@ def _from_survey(name: str, value: object) -> object:
     if not isinstance(value, str):
         return value
     try:
-        # libyaml refuses the subclasses of str and bytes that Ansible marks its text with.
-        return load_document(str.encode(value, errors="replace"), _MOST_SURVEY_VALUES)
+        return load_document(value, _MOST_SURVEY_VALUES)
     except YamlError as error:
         raise EvenkeelError(f"{name}: the text {error.in_full()}.") from None
 

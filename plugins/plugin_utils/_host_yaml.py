@@ -26,8 +26,7 @@ def call_with_parsing(call: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[
 
 def _parse(path: str, text: str) -> Any:
     try:
-        # On ansible-core 2.18 both the text and its own encode() are of classes that libyaml refuses.
-        documents = load_documents(str.encode(text))
+        documents = load_documents(text)
     except YamlError as error:
         raise EvenkeelError(f"{path} {error.in_full()}.") from None
     if len(documents) > 1:
