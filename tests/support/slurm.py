@@ -91,6 +91,11 @@ class Slurm:
             self.run("scontrol", "delete", f"ReservationName={name}")
         for node in self.nodes:
             self.run("scontrol", "update", f"nodename={node}", "state=resume", check=False)
+        # A resumed node is NOT_RESPONDING until its next ping, which would change its flags in mid-test.
+        self.wait_until_idle()
+
+    def wait_until_idle(self):
+        wait_for(lambda: self.run("sinfo", "-h", "-o", "%t").split() == ["idle"], "every node to be idle", 120, 0.1)
 
     @contextmanager
     def frozen(self):
@@ -120,7 +125,7 @@ def running_slurm(count=4, settings=""):
             )
         try:
             wait_for(lambda: "UP" in slurm.run("scontrol", "ping", check=False), "slurmctld")
-            wait_for(lambda: slurm.run("sinfo", "-h", "-o", "%t").split() == ["idle"], "the nodes to register")
+            slurm.wait_until_idle()
             slurm.init = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
             yield slurm
         finally:
