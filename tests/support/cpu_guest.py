@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.evenkeel.cluster.plugins.module_utils._cpu.workloads import parse_millicores
 from ansible_collections.evenkeel.cluster.plugins.plugin_utils._host_yaml import call_with_parsing
 from support.cpu import options_for
 from support.guest import wait_for
@@ -111,7 +112,8 @@ class Node:
         """Bind a pod to the node. Return why the kubelet refuses it, or "" once it is admitted."""
         self.kubernetes.call("POST", PODS, pod_manifest(workload, runs))
         name = workload["name"]
-        wait_for(lambda: "startTime" in self.pod(name), f"the verdict on {name}", interval=0.2)
+        # Just after its start, the kubelet gives a pod that it refuses a startTime first and the reason later.
+        wait_for(lambda: {"reason", "containerStatuses"} & set(self.pod(name)), f"the verdict on {name}", interval=0.2)
         return self.pod(name).get("reason", "")
 
     def containers(self, name):
@@ -147,6 +149,12 @@ class Node:
             wait_for(lambda: observe(*expected) == expected, "the containers' CPUs", timeout=120, interval=1)
         except AssertionError:
             assert observe(*expected) == expected
+
+    def wait_for_allocatable(self, millicores):
+        def reported():
+            return parse_millicores(self.kubernetes.node("guest")["status"]["allocatable"]["cpu"], "cpu")
+
+        wait_for(lambda: reported() == millicores, f"an allocatable of {millicores}m", timeout=120, interval=0.2)
 
     def remove(self, *names):
         for name in names:

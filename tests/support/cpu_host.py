@@ -118,11 +118,10 @@ def add_service(host, name, command, **more):
 def start_kubelet(host):
     """Like the real one, it opens its socket, runs static pods, and writes a checkpoint if there is none."""
     host.put({"/var/lib/kubelet/device-plugins/kubelet.sock": ""})
+    for old in host.folder.glob(f"sys/fs/cgroup/kubepods.slice/*/*pod{'?' * 32}.slice/cgroup.events"):
+        old.unlink()
     for manifest in host.folder.rglob("evenkeel-shared-pool.json"):
-        uid = json.loads(manifest.read_text())["metadata"]["uid"]
-        for old in host.folder.glob(f"sys/fs/cgroup/kubepods.slice/*/*pod{'?' * 32}.slice/cgroup.events"):
-            old.unlink()
-        host.add_pod(uid, 1001, "burstable")
+        host.add_pod(json.loads(manifest.read_text())["metadata"]["uid"], 1001, "burstable")
     if not host.exists(STATE):
         record = json.loads(host.read("/etc/evenkeel/kubelet-cpu.json"))
         pool = ",".join(record[name] for name in ("reserved", "shared", "exclusive")[record["strict"] :])

@@ -360,6 +360,16 @@ def test_the_resident_pod_is_not_added_to_a_full_node(host):
     refused(host, "limit of 1 pods")
 
 
+@pytest.mark.parametrize(("reserved", "millicores", "left"), [(4, 2500, 999), (6, 0, 0)])
+def test_freed_cpus_are_no_room_for_the_resident_pod_until_after_the_restart(host, reserved, millicores, left):
+    run(host, reserved=reserved, shared=2)
+    host.add_pod("p", millicores, "burstable" if millicores else "besteffort")
+    wanted = {"reserved": 2, "shared": 4}
+    assert refused(host, f"old allocatable, which leaves them {left}m", **wanted).details["drain_required"]
+    run(host, **wanted, protect_shared_pool=False)
+    assert run(host, **wanted)["shared_pool_millicores"] == 3001
+
+
 def test_a_pod_that_comes_at_the_last_moment_stops_the_change(host):
     systemctl = host.programs["systemctl"]
     host.programs["systemctl"] = lambda *words: host.add_pod("late", 2000) if words[0] == "stop" else systemctl(*words)

@@ -15,11 +15,11 @@ from ..sysfs import read_topology
 from . import keeper
 from .checkpoint import CPU_STATE, EMPTY_POOL
 from .configuration import Configuration
-from .documents import Document, NeedsParsing, Parser
+from .documents import NeedsParsing, Parser
 from .installation import find_installation
 from .restart import Forecast, Setup, forecast
 from .service import Service
-from .settings import check_startable, is_static, policy_of, reserved_millicores, wanted_settings
+from .settings import allocatable_millicores, check_startable, is_static, policy_of, wanted_settings
 
 
 def manage_kubelet(host: Host, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -110,21 +110,18 @@ class _Change:
             "checkpoint_survives": self.forecast.objection is None,
             "drain_required": bool(reasons),
             "drain_reasons": reasons,
-            "allocatable_millicores": self._allocatable(self.after.config),
+            "allocatable_millicores": allocatable_millicores(self.after.config, self.topology),
             "shared_pool_millicores": self.after.keeper.millicores,
             "preview": self._preview(reasons),
         }
-
-    def _allocatable(self, config: Document) -> int:
-        return 1000 * len(self.topology.online) - reserved_millicores(config)
 
     def _preview(self, reasons: list[str]) -> list[str]:
         lines = [f"Kubelet 1.{self.kubelet.minor} ({self.kubelet.installer}), settings in {self.configuration.path}"]
         if self.new_record:
             kind = "strictly reserved" if self.new_record["strict"] else "reserved"
             lines.append(f"CPUs {self.new_record['reserved']} of {format_cpus(self.topology.online)} are {kind}.")
-        allocatable = self._allocatable(self.after.config)
-        lines.append(f"Allocatable CPU: {allocatable}m (now {self._allocatable(self.before.config)}m).")
+        now, allocatable = (allocatable_millicores(each.config, self.topology) for each in (self.before, self.after))
+        lines.append(f"Allocatable CPU: {allocatable}m (now {now}m).")
         if cost := self.after.keeper.millicores:
             lines.append(f"Keeping the shared pool costs {cost}m of it, which leaves {allocatable - cost}m for pods.")
         if self.forecast.objection:

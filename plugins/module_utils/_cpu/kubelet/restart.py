@@ -16,7 +16,7 @@ from .checkpoint import CPU_STATE, MEMORY_STATE, Checkpoint, read_checkpoint
 from .documents import Document
 from .installation import Installation
 from .keeper import Keeper
-from .settings import is_static, policy_of, reserved_cpus, reserved_millicores
+from .settings import allocatable_millicores, is_static, policy_of, reserved_cpus
 
 
 class Setup(NamedTuple):
@@ -113,12 +113,19 @@ def _refused_again(
 
 def _overflow(topology: Topology, pods: list[RunningPod], before: Setup, after: Setup) -> str | None:
     """A static pod that does not fit evicts others, and so does a smaller allocatable."""
-    had, room = (
-        1000 * len(topology.online) - reserved_millicores(s.config) - s.keeper.millicores for s in (before, after)
-    )
+    old, new = (allocatable_millicores(setup.config, topology) for setup in (before, after))
+    had, room = old - before.keeper.millicores, new - after.keeper.millicores
     requested = sum(pod.millicores for pod in pods)
     if room < had and requested > room:
         return f"pods request about {requested}m of CPU, and {room}m will be left for them"
+    # A starting kubelet admits by the Node object, before it has reported its new allocatable there.
+    at_start = old - after.keeper.millicores
+    if at_start < had and requested > at_start:
+        return (
+            f"pods request about {requested}m of CPU, and the kubelet starts with its old allocatable, which leaves "
+            f"them {max(at_start, 0)}m beside the shared pool's pod (a first run with protect_shared_pool false "
+            "avoids this)"
+        )
     limit = int(after.config.get("maxPods") or 110)
     if after.keeper.uid and not before.keeper.uid and len(pods) >= limit:
         return f"the node runs its limit of {limit} pods, and the shared pool's pod would evict one"

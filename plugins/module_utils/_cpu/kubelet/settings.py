@@ -78,6 +78,10 @@ def reserved_millicores(config: Document) -> int:
     return sum(parse_millicores(config.get(key, {}).get("cpu", 0), key) for key in ("kubeReserved", "systemReserved"))
 
 
+def allocatable_millicores(config: Document, topology: Topology) -> int:
+    return 1000 * len(topology.online) - reserved_millicores(config)
+
+
 def reserved_cpus(config: Document, topology: Topology) -> Cpus:
     count = min(math.ceil(reserved_millicores(config) / 1000), len(topology.online))
     listed = parse_cpus(config.get("reservedSystemCPUs"), "reservedSystemCPUs")

@@ -115,6 +115,20 @@ def test_the_resident_pod_evicts_nothing_on_a_full_node(node, modules):
 
 
 @thorough
+def test_reserving_fewer_cpus_for_a_larger_shared_pool_kills_no_pod(node, modules):
+    modules.run("kubelet_cpu", reserved=4, shared=2)
+    assert node.offer(name="big", qos="burstable", cpu="2500m") == ""
+    container = node.containers("big")
+
+    assert "old allocatable" in modules.refusal("kubelet_cpu", reserved=2, shared=4)["msg"]
+    modules.run("kubelet_cpu", reserved=2, shared=4, protect_shared_pool=False)
+    modules.run("kubelet_cpu", reserved=2, shared=4)
+
+    assert node.offer(name="later", qos="burstable", cpu="1000m") == "OutOfcpu"
+    assert node.containers("big") == container
+
+
+@thorough
 def test_the_forecast_kill_is_real(node, modules):
     modules.run("kubelet_cpu", full_pcpus_only=True)
     node.offer(name="four", cpu=4)
