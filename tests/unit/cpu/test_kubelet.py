@@ -360,14 +360,17 @@ def test_the_resident_pod_is_not_added_to_a_full_node(host):
     refused(host, "limit of 1 pods")
 
 
-@pytest.mark.parametrize(("reserved", "millicores", "left"), [(4, 2500, 999), (6, 0, 0)])
-def test_freed_cpus_are_no_room_for_the_resident_pod_until_after_the_restart(host, reserved, millicores, left):
-    run(host, reserved=reserved, shared=2)
+@pytest.mark.parametrize(
+    ("before", "after", "millicores", "certain"),
+    [((4, 2), (2, 4), 2500, 999), ((2, 4), (4, 2), 2500, 999), ((6, 2), (2, 4), 0, 0)],
+)
+def test_pods_must_fit_either_allocatable_beside_either_resident_pod(host, before, after, millicores, certain):
+    before, between, after = ({"reserved": reserved, "shared": shared} for reserved, shared in (before, (2, 2), after))
+    run(host, **before)
     host.add_pod("p", millicores, "burstable" if millicores else "besteffort")
-    wanted = {"reserved": 2, "shared": 4}
-    assert refused(host, f"old allocatable, which leaves them {left}m", **wanted).details["drain_required"]
-    run(host, **wanted, protect_shared_pool=False)
-    assert run(host, **wanted)["shared_pool_millicores"] == 3001
+    assert refused(host, f"only {certain}m is certain", **after).details["drain_required"]
+    assert run(host, **between)["changed"]
+    assert run(host, **after)["changed"]
 
 
 def test_a_pod_that_comes_at_the_last_moment_stops_the_change(host):

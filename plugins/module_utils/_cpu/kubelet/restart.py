@@ -118,13 +118,12 @@ def _overflow(topology: Topology, pods: list[RunningPod], before: Setup, after: 
     requested = sum(pod.millicores for pod in pods)
     if room < had and requested > room:
         return f"pods request about {requested}m of CPU, and {room}m will be left for them"
-    # A starting kubelet admits by the Node object, before it has reported its new allocatable there.
-    at_start = old - after.keeper.millicores
-    if at_start < had and requested > at_start:
+    # A starting kubelet admits by the allocatable that the last one reported: at our restart, and at a rollback.
+    certain = min(old, new) - max(before.keeper.millicores, after.keeper.millicores)
+    if certain < had and requested > certain:
         return (
-            f"pods request about {requested}m of CPU, and the kubelet starts with its old allocatable, which leaves "
-            f"them {max(at_start, 0)}m beside the shared pool's pod (a first run with protect_shared_pool false "
-            "avoids this)"
+            f"pods request about {requested}m of CPU, and only {max(certain, 0)}m is certain while the allocatable "
+            "CPU and the shared pool's pod both change (change one in each run to avoid this)"
         )
     limit = int(after.config.get("maxPods") or 110)
     if after.keeper.uid and not before.keeper.uid and len(pods) >= limit:

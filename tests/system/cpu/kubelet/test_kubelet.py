@@ -120,8 +120,8 @@ def test_reserving_fewer_cpus_for_a_larger_shared_pool_kills_no_pod(node, module
     assert node.offer(name="big", qos="burstable", cpu="2500m") == ""
     container = node.containers("big")
 
-    assert "old allocatable" in modules.refusal("kubelet_cpu", reserved=2, shared=4)["msg"]
-    modules.run("kubelet_cpu", reserved=2, shared=4, protect_shared_pool=False)
+    assert "only 999m is certain" in modules.refusal("kubelet_cpu", reserved=2, shared=4)["msg"]
+    modules.run("kubelet_cpu", reserved=2, shared=2)
     modules.run("kubelet_cpu", reserved=2, shared=4)
 
     assert node.offer(name="later", qos="burstable", cpu="1000m") == "OutOfcpu"
